@@ -1,0 +1,1 @@
+"""The Parquet lake: schemas, storage, publishing and DuckDB views."""

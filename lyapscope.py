@@ -1,0 +1,24 @@
+"""Lyapscope's public Python API. Each name loads its libraries on first use."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "simulate": "pipeline.dynamics.api",
+    "lyapunov": "pipeline.dynamics.api",
+    "scalogram": "pipeline.imaging.scalogram",
+    "classify": "pipeline.jobs.classify",
+    "run": "pipeline.jobs.run",
+    "connect": "lake.views",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lyapscope' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Systems, solvers, Lyapunov exponents and regimes."""

@@ -1,0 +1,17 @@
+"""The error that users see as one message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the value, what was expected and the fix."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that isn't among `known`, suggesting the nearest one."""
+    by_lower_case = {choice.lower(): choice for choice in known}
+    nearest = get_close_matches(name.lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    choices = ", ".join(by_lower_case.values()) or "there are none"
+    return InputError(f"Unknown {what} {name!r}.{hint} Choices: {choices}.")

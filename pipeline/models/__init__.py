@@ -1,0 +1,1 @@
+"""Networks, classical heads, splits and metrics."""
