@@ -1,0 +1,25 @@
+"""Measurement noise."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.errors import InputError
+
+VERSION = 1
+
+
+def add_noise(signal: np.ndarray, level: float, seed: int | Sequence[int]) -> np.ndarray:
+    """The signal plus white Gaussian noise of `level` times its standard deviation."""
+    if not 0 <= level < math.inf:
+        raise InputError(
+            f"The noise level is {level!r}. Give 0 or more, in standard deviations of the signal, such as 0.2."
+        )
+    signal = np.asarray(signal, dtype=np.float64)
+    peak = np.abs(signal).max(initial=0.0)
+    if level == 0 or peak == 0:
+        return signal
+    # Dividing by the peak keeps the squares of huge or tiny values in range.
+    deviation = peak * (signal / peak).std()
+    return signal + level * deviation * np.random.default_rng(seed).standard_normal(signal.shape)

@@ -1,0 +1,41 @@
+"""How a signal is turned into an image."""
+
+from dataclasses import dataclass
+from pkgutil import iter_modules
+
+from pipeline.errors import InputError, unknown
+from pipeline.imaging import kinds
+
+VERSION = 1
+# Each module of `kinds` is a kind: a default `SIZE` and `draw(signal, size, settings)`.
+KINDS = tuple(module.name.replace("_", "-") for module in iter_modules(kinds.__path__))
+SMALLEST_SIZE, LARGEST_SIZE = 8, 2048
+MOST_VOICES = 64
+
+
+@dataclass(frozen=True)
+class ImageSettings:
+    kind: str = "scalogram"
+    size: int | None = None  # pixels a side; None takes the kind's own
+    wavelet: str = "morse"
+    voices: int = 12  # scales per octave
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise unknown("image kind", self.kind, KINDS)
+        if self.size is not None and not (
+            isinstance(self.size, int) and SMALLEST_SIZE <= self.size <= LARGEST_SIZE
+        ):
+            raise InputError(
+                f"The image size is {self.size!r}. Give a whole number of pixels from {SMALLEST_SIZE} "
+                f"to {LARGEST_SIZE}, or leave it out."
+            )
+        if not (isinstance(self.voices, int) and 1 <= self.voices <= MOST_VOICES):
+            raise InputError(
+                f"voices is {self.voices!r}. Give a whole number of scales per octave from 1 to "
+                f"{MOST_VOICES}; 12 is usual."
+            )
+        if self.wavelet != "morse":
+            from pipeline.imaging.wavelets import load_wavelet
+
+            load_wavelet(self.wavelet)

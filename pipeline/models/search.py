@@ -1,0 +1,44 @@
+"""Grid and random search: which settings to try."""
+
+import math
+import random
+from typing import Any
+
+from pipeline.errors import InputError
+
+MOST_CANDIDATES = 1000
+
+
+def candidates(space: dict[str, Any], trials: int | None, seed: int) -> list[dict[str, Any]]:
+    """The grid of `space`, where a list holds the values to search, or `trials` distinct points of it.
+
+    The order of the keys does not matter, and points keep the grid's order, so ties go to earlier values.
+    """
+    choices = {name: value if isinstance(value, list) else [value] for name, value in sorted(space.items())}
+    for name, values in choices.items():
+        if not values:
+            raise InputError(f"The list of values to search for {name!r} is empty. Give at least one.")
+    if trials is not None and not (isinstance(trials, int) and trials >= 1):
+        raise InputError(
+            f"trials is {trials!r}. Give a whole number from 1, or leave it out for a full grid."
+        )
+    size = math.prod(len(values) for values in choices.values())
+    count = min(size, trials or size)
+    if count > MOST_CANDIDATES:
+        raise InputError(
+            f"The search has {count:,} candidates, and the limit is {MOST_CANDIDATES:,}. "
+            "List fewer values, or set `trials` to try a random few."
+        )
+    generator = random.Random(seed)
+    positions: set[int] = set()
+    while len(positions) < count:
+        positions.add(generator.randrange(size))
+    return [_point(choices, position) for position in sorted(positions)]
+
+
+def _point(choices: dict[str, list[Any]], position: int) -> dict[str, Any]:
+    point = {}
+    for name, values in reversed(choices.items()):
+        position, index = divmod(position, len(values))
+        point[name] = values[index]
+    return dict(sorted(point.items()))
