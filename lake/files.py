@@ -1,0 +1,62 @@
+"""Writing files so that a reader or a crash never meets half of one."""
+
+import json
+import os
+import shutil
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+
+def sync(path: Path) -> None:
+    if path.is_dir() and os.name == "nt":  # Windows can't open a folder
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _temporary_beside(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Not tempfile, whose private permissions would shut out the rest of a Unix group.
+    return path.with_name(f".{uuid.uuid4().hex}.tmp")
+
+
+def replace_json(path: Path, content: Any, durable: bool = True) -> None:
+    temporary = _temporary_beside(path)
+    try:
+        temporary.write_text(json.dumps(content), encoding="utf-8")
+        if durable:
+            sync(temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    if durable:
+        sync(path.parent)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    temporary = _temporary_beside(target)
+    try:
+        try:
+            temporary.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, temporary)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def has_size(path: Path, size: int) -> bool:
+    try:
+        return path.stat().st_size == size
+    except FileNotFoundError:
+        return False
+
+
+def remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

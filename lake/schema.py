@@ -1,0 +1,209 @@
+"""The lake's tables, with DuckDB types. Every view also has a `study` column."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Table:
+    row: str  # what one row stands for
+    columns: dict[str, str]
+    rows_per_group: int = 65_536  # a reader decodes a whole group to get one row
+
+
+_NUMBERS_BY_NAME = "MAP(VARCHAR, DOUBLE)"
+
+_LABEL = {
+    "regime": "VARCHAR",
+    "chaotic": "BOOLEAN",
+    "transient": "BOOLEAN",
+    "step_sensitive": "BOOLEAN",
+    "hyperchaotic": "BOOLEAN",
+    "period": "DOUBLE",
+    "cycle": "INTEGER",
+    "reason": "VARCHAR",
+}
+
+_PREDICTION = {
+    "model": "VARCHAR",
+    "sample_id": "VARCHAR",
+    "split": "VARCHAR",
+    "label": "VARCHAR",
+    "predicted": "VARCHAR",
+    "confidence": "DOUBLE",
+    "probabilities": _NUMBERS_BY_NAME,
+}
+
+TABLES = {
+    "studies": Table("study", {"description": "VARCHAR", "settings": "VARCHAR"}),
+    "sweeps": Table(
+        "sweep",
+        {
+            "sweep": "INTEGER",
+            "system": "VARCHAR",
+            "kind": "VARCHAR",
+            "variables": "VARCHAR[]",
+            "axes": "VARCHAR[]",
+            "shape": "INTEGER[]",
+            "step": "DOUBLE",
+            "steps": "BIGINT",
+            "definition": "VARCHAR",
+            "settings": "VARCHAR",
+        },
+    ),
+    "grid": Table(
+        "sweep and point",
+        {
+            "sweep": "INTEGER",
+            "point": "INTEGER",
+            "coordinates": "DOUBLE[]",
+            "orbit_id": "VARCHAR",
+            "attractor": "INTEGER",
+        },
+    ),
+    "orbits": Table(
+        "orbit",
+        {
+            "orbit_id": "VARCHAR",
+            "sweep": "INTEGER",
+            "system": "VARCHAR",
+            "params": _NUMBERS_BY_NAME,
+            "orders": "DOUBLE[]",
+            "start": "DOUBLE[]",
+            "lambda1": "DOUBLE",
+            "error": "DOUBLE",
+            "exponents": "DOUBLE[]",
+            "kaplan_yorke": "DOUBLE",
+            "attractor": "INTEGER",
+            **_LABEL,
+        },
+    ),
+    "labels": Table("orbit", {"orbit_id": "VARCHAR", **_LABEL}),
+    "spectra": Table(
+        "orbit and method",
+        {
+            "orbit_id": "VARCHAR",
+            "method": "VARCHAR",
+            "exponents": "DOUBLE[]",
+            "error": "DOUBLE",
+            "kaplan_yorke": "DOUBLE",
+            "horizon": "DOUBLE",
+            "running": "FLOAT[]",
+            "running_time": "FLOAT[]",
+        },
+        rows_per_group=8192,
+    ),
+    "trajectories": Table(
+        "orbit and variable",
+        {"orbit_id": "VARCHAR", "variable": "VARCHAR", "dt": "DOUBLE", "signal": "DOUBLE[]"},
+    ),
+    "peaks": Table(
+        "orbit and variable",
+        {"orbit_id": "VARCHAR", "variable": "VARCHAR", "peaks": "DOUBLE[]"},
+        rows_per_group=8192,
+    ),
+    "samples": Table(
+        "signal that a model sees",
+        {
+            "sample_id": "VARCHAR",
+            "orbit_id": "VARCHAR",
+            "variable": "VARCHAR",
+            "skip": "BIGINT",
+            "length": "BIGINT",
+            "noise": "DOUBLE",
+            "label": "VARCHAR",
+            "computed_label": "VARCHAR",
+            "excluded": "BOOLEAN",
+            "curation": "VARCHAR",
+        },
+    ),
+    "splits": Table("fold and sample", {"fold": "INTEGER", "sample_id": "VARCHAR", "split": "VARCHAR"}),
+    "images": Table(
+        "sample and kind",
+        {
+            "sample_id": "VARCHAR",
+            "orbit_id": "VARCHAR",
+            "kind": "VARCHAR",
+            "path": "VARCHAR",
+            "label": "VARCHAR",
+        },
+    ),
+    "models": Table(
+        "model",
+        {
+            "model": "VARCHAR",
+            "base": "VARCHAR",
+            "network": "VARCHAR",
+            "head": "VARCHAR",
+            "image": "VARCHAR",
+            "classes": "VARCHAR[]",
+            "best": "BOOLEAN",
+            "settings": "VARCHAR",
+            "network_path": "VARCHAR",
+            "head_path": "VARCHAR",
+        },
+    ),
+    "embeddings": Table(
+        "base model and sample",
+        {"model": "VARCHAR", "sample_id": "VARCHAR", "vector": "FLOAT[]", "x": "FLOAT", "y": "FLOAT"},
+    ),
+    "predictions": Table("model and sample", _PREDICTION),
+    "fold_predictions": Table(
+        "model and sample, from the fold that tests it", {"fold": "INTEGER", **_PREDICTION}
+    ),
+    "metrics": Table(
+        "model, split and metric",
+        {"model": "VARCHAR", "split": "VARCHAR", "metric": "VARCHAR", "class": "VARCHAR", "value": "DOUBLE"},
+    ),
+    "confusion": Table(
+        "model, split, label and prediction",
+        {
+            "model": "VARCHAR",
+            "split": "VARCHAR",
+            "label": "VARCHAR",
+            "predicted": "VARCHAR",
+            "samples": "BIGINT",
+        },
+    ),
+    "history": Table(
+        "base model and epoch",
+        {
+            "model": "VARCHAR",
+            "epoch": "INTEGER",
+            "loss": "DOUBLE",
+            "accuracy": "DOUBLE",
+            "validation_loss": "DOUBLE",
+            "validation_accuracy": "DOUBLE",
+        },
+    ),
+    "recordings": Table(
+        "classified column of a recording",
+        {
+            "file": "VARCHAR",
+            "column": "VARCHAR",
+            "params": _NUMBERS_BY_NAME,
+            "label": "VARCHAR",
+            "verdict": "VARCHAR",
+            "probabilities": _NUMBERS_BY_NAME,
+            "samples": "BIGINT",
+            "dt": "DOUBLE",
+            "peaks": "DOUBLE[]",
+            "notes": "VARCHAR[]",
+            "details": "VARCHAR",
+            "error": "VARCHAR",
+        },
+    ),
+    "runs": Table(
+        "job that ran",
+        {
+            "run_id": "VARCHAR",
+            "stage": "VARCHAR",
+            "job": "VARCHAR",
+            "started": "TIMESTAMP",
+            "seconds": "DOUBLE",
+            "status": "VARCHAR",
+            "error": "VARCHAR",
+            "device": "VARCHAR",
+            "versions": "MAP(VARCHAR, VARCHAR)",
+        },
+    ),
+}

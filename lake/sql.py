@@ -1,0 +1,29 @@
+"""Running SQL that a user typed, without letting it write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from lake.errors import LakeError
+
+
+@contextmanager
+def reading(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A cursor on the query's result. Errors raised while fetching are explained too."""
+    literal = query.replace("'", "''")
+    try:
+        with connection.cursor() as cursor:
+            # `query()` refuses every write, even one inside a WITH, which a check of the statement's type misses.
+            yield cursor.execute(f"FROM query('{literal}')")
+    except duckdb.Error as error:
+        raise LakeError(_explain(error)) from error
+
+
+def _explain(error: duckdb.Error) -> str:
+    message = str(error).split("\n\nLINE 1: FROM query(")[0]
+    if "single SELECT" in message:
+        return "SQL here is read-only: give one SELECT, DESCRIBE, SUMMARIZE or SHOW statement."
+    if isinstance(error, duckdb.PermissionException):
+        return "SQL here reads only the lake's tables; `SHOW TABLES` lists them."
+    return message

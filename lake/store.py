@@ -1,0 +1,114 @@
+"""Immutable results. An entry is a folder under `_store/`, named by a hash of what it was made from.
+
+It is filled elsewhere and renamed into place, with a receipt that lists its files and their sizes.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lake.errors import LakeError
+from lake.files import has_size, remove_if_empty, sync
+
+STORE = "_store"
+UNFINISHED = "_unfinished"
+RECEIPT = "_receipt.json"
+_PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
+
+
+def digest(*parts: Any) -> str:
+    """A name for JSON-able values and NumPy arrays."""
+
+    def array_digest(array: Any) -> str:
+        return hashlib.sha256(array.tobytes()).hexdigest()
+
+    text = json.dumps(parts, sort_keys=True, default=array_digest)
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def entry_name(stage: str, *keys: str) -> str:
+    """An entry goes by its lake-relative path."""
+    return "/".join((STORE, stage, *keys))
+
+
+def stored_path(root: Path, name: str) -> Path:
+    """Resolve a path read from the lake, which may be someone else's and must not point out of it."""
+    if not (_PLAIN_PATH.fullmatch(name) and name.startswith(f"{STORE}/")):
+        raise LakeError(f"The lake at {root} refers to {name!r}, which is outside its store.")
+    return root / name
+
+
+def receipt(root: Path, entry: str) -> dict[str, int]:
+    """The entry's files and their sizes; empty if it has no readable receipt."""
+    try:
+        return json.loads(stored_path(root, f"{entry}/{RECEIPT}").read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def is_whole(root: Path, entry: str) -> bool:
+    sizes, folder = receipt(root, entry), root / entry
+    return bool(sizes) and all(has_size(folder / name, size) for name, size in sizes.items())
+
+
+def entries_under(root: Path, prefix: str = STORE) -> list[str]:
+    found = []
+    for folder in sorted((root / prefix).glob("[a-z0-9]*/")):
+        name = f"{prefix}/{folder.name}"
+        if _PLAIN_PATH.fullmatch(name) and not folder.is_symlink():
+            found += [name] if (folder / RECEIPT).exists() else entries_under(root, name)
+    return found
+
+
+def checkpoint_folder(root: Path, entry: str) -> Path:
+    """Where a long job keeps its place between attempts; removed once the entry is stored."""
+    return root / STORE / UNFINISHED / digest(entry)
+
+
+@contextmanager
+def creating(root: Path, entry: str) -> Iterator[Path]:
+    """A folder to fill with files, which becomes the entry unless the block fails."""
+    draft = root / STORE / UNFINISHED / uuid.uuid4().hex
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        _commit(root, entry, draft)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    shutil.rmtree(checkpoint_folder(root, entry), ignore_errors=True)
+
+
+def _commit(root: Path, entry: str, draft: Path) -> None:
+    sizes = {path.name: path.stat().st_size for path in sorted(draft.iterdir())}
+    (draft / RECEIPT).write_text(json.dumps(sizes))
+    for path in draft.iterdir():
+        # Syncing thousands of pictures costs more than drawing them; the receipt exposes a lost one.
+        if path.suffix != ".png":
+            sync(path)
+    target = root / entry
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.rename(target)
+    except OSError:
+        if not target.is_dir():
+            raise
+        if not is_whole(root, entry):  # otherwise another worker got there first
+            for name in [*sizes, RECEIPT]:
+                (draft / name).replace(target / name)
+    sync(target.parent)
+
+
+def remove(root: Path, entry: str) -> int:
+    """Delete the files that the receipt lists, and no others. Returns their bytes."""
+    sizes = receipt(root, entry)
+    for name in [*sizes, RECEIPT]:
+        stored_path(root, f"{entry}/{name}").unlink(missing_ok=True)
+    remove_if_empty(root / entry)
+    remove_if_empty((root / entry).parent)
+    return sum(sizes.values())

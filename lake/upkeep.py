@@ -1,0 +1,89 @@
+"""Freezing, dropping and collecting. The caller holds the writer's lock."""
+
+import re
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from lake import store
+from lake.activity import forget_activity
+from lake.errors import LakeError
+from lake.manifest import (
+    SUPERSEDED,
+    Manifest,
+    publish,
+    read_manifest_file,
+    read_manifests,
+    withdraw,
+)
+from lake.mirror import mirrored_studies, update_mirror
+
+GRACE_SECONDS = 600
+
+
+def _existing(root: Path, study: str) -> Manifest:
+    manifests = read_manifests(root)
+    if study not in manifests:
+        raise LakeError(
+            f"The lake at {root} has no study {study!r}. It has: {', '.join(manifests) or 'none'}."
+        )
+    return manifests[study]
+
+
+def refuse_if_frozen(manifest: Manifest) -> None:
+    if manifest.frozen:
+        raise LakeError(
+            f"The study {manifest.study!r} is frozen. Use another name, or `lyapscope unfreeze {manifest.study}`."
+        )
+
+
+def set_frozen(root: Path, study: str, frozen: bool) -> None:
+    manifest = _existing(root, study)
+    if frozen and not manifest.finished:
+        raise LakeError(f"The study {study!r} has not finished a run. Run it, then freeze it.")
+    publish(root, replace(manifest, frozen=frozen))
+
+
+def drop(root: Path, study: str) -> None:
+    refuse_if_frozen(_existing(root, study))
+    withdraw(root, study)
+    forget_activity(root, study)
+
+
+def repair_mirrors(root: Path) -> None:
+    """Finish what a writer that died while publishing left undone."""
+    manifests = read_manifests(root)
+    for study in mirrored_studies(root) | set(manifests):
+        update_mirror(root, study, manifests[study].tables if study in manifests else {})
+
+
+def unused_entries(root: Path) -> list[str]:
+    current = {entry for manifest in read_manifests(root).values() for entry in manifest.entries}
+    return [entry for entry in store.entries_under(root) if entry not in current]
+
+
+def collect_garbage(root: Path, grace_seconds: float = GRACE_SECONDS) -> tuple[int, int]:
+    """Remove what no study uses. Returns the bytes freed, and the bytes spared as too recent."""
+    repair_mirrors(root)
+    cutoff = time.time() - grace_seconds
+    recent: set[str] = set()
+    for path in (root / SUPERSEDED).glob("*.json"):
+        if not (stamp := re.fullmatch(r"(\d{19})\.[\w-]+", path.stem)):
+            continue
+        if int(stamp[1]) / 1e9 <= cutoff:
+            path.unlink()
+        elif manifest := read_manifest_file(path):
+            recent.update(manifest.entries)
+
+    freed = spared = 0
+    for entry in unused_entries(root):
+        if entry in recent or (root / entry / store.RECEIPT).stat().st_mtime > cutoff:
+            spared += sum(store.receipt(root, entry).values())
+        else:
+            freed += store.remove(root, entry)
+    for draft in (root / store.STORE / store.UNFINISHED).glob("*/"):
+        if re.fullmatch(r"[0-9a-f]{20,32}", draft.name) and draft.stat().st_mtime <= cutoff:
+            freed += sum(path.stat().st_size for path in draft.rglob("*") if path.is_file())
+            shutil.rmtree(draft)
+    return freed, spared
