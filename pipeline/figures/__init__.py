@@ -1,0 +1,1 @@
+"""Figures, described once and drawn for the screen or for print."""
