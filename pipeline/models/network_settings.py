@@ -99,6 +99,11 @@ class NetworkSettings:
         return self.network != "vit" and not self.fine_tune
 
     @property
+    def keras_layout(self) -> bool:
+        """Whether the pretrained weights are Keras's, as opposed to timm's."""
+        return self.weights == KERAS_WEIGHTS or str(self.weights).lower().endswith(".h5")
+
+    @property
     def input_shape(self) -> tuple[int, int]:
         """Height and width to which images are resized."""
         return _pair(self.input_size)

@@ -1,0 +1,75 @@
+"""Joins a backbone to its classifier, and gives the parts that learn from scratch their first values."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline.models.backend import Weights, build_blank, keras, precision
+from pipeline.models.cnns import Standardise, cnn_backbone
+from pipeline.models.fast_layers import HashDropout
+from pipeline.models.network_settings import NetworkSettings
+from pipeline.models.vit import vit_embedding
+
+FEATURE_WIDTHS = {
+    "densenet121": 1024,
+    "vgg16": 512,
+    "vgg19": 512,
+    "inceptionv3": 2048,
+    "mobilenetv2": 1280,
+    "xception": 2048,
+}
+
+
+def build_network(settings: NetworkSettings, class_count: int) -> Any:
+    """A blank model from images in 0..1, or from a frozen CNN's features, to (embedding, logits)."""
+
+    def build() -> Any:
+        if settings.frozen:
+            inputs = embedding = keras.Input((FEATURE_WIDTHS[settings.network],))
+        else:
+            inputs = keras.Input((*settings.input_shape, 3))
+            embedding = _embedding(inputs, settings)
+        return keras.Model(inputs, (embedding, _classifier(settings, embedding, class_count)(embedding)))
+
+    return build_blank(build, "float32" if settings.frozen else precision())
+
+
+def _embedding(images: Any, settings: NetworkSettings) -> Any:
+    if settings.network == "vit":
+        return vit_embedding(images, settings)
+    return keras.layers.GlobalAveragePooling2D(dtype="float32")(cnn_backbone(settings)(images))
+
+
+def _classifier(settings: NetworkSettings, embedding: Any, class_count: int) -> Any:
+    penalty = keras.regularizers.L2(settings.l2) if settings.l2 else None
+    inputs = keras.Input(embedding.shape[1:])
+    hidden = Standardise(name="features")(inputs) if settings.frozen else inputs
+    for number, units in enumerate(settings.dense_widths):
+        dense = keras.layers.Dense(units, "gelu", kernel_regularizer=penalty, name=f"classifier{number}")
+        hidden = dense(HashDropout(settings.dropout)(hidden))
+    logits = keras.layers.Dense(class_count, kernel_regularizer=penalty, dtype="float32", name="logits")
+    return keras.Model(inputs, logits(HashDropout(settings.dropout)(hidden)), name="classifier")
+
+
+def initial_weights(model: Any, seed: int, given: Weights) -> Weights:
+    """`given`, and for the other variables Keras's default distributions, drawn without compiling."""
+    random = np.random.default_rng(seed)
+
+    def draw(variable: Any) -> np.ndarray:
+        match variable.name:
+            case "kernel":
+                inputs, outputs = variable.shape
+                glorot = np.sqrt(6 / (inputs + outputs))
+                return random.uniform(-glorot, glorot, variable.shape)
+            case "embeddings":
+                return random.uniform(-0.05, 0.05, variable.shape)
+            case "seed_generator_state":
+                return np.array([random.integers(2**32), 0])
+        return np.full(variable.shape, {"gamma": 1, "beta": 0, "bias": 0}[variable.name])
+
+    return {
+        variable.path: np.asarray(
+            given[variable.path] if variable.path in given else draw(variable), variable.dtype
+        )
+        for variable in model.variables
+    }

@@ -1,0 +1,105 @@
+"""A CNN's ImageNet weights, from the hub, from Keras's download or from a file. Never random ones."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from pipeline.errors import InputError
+from pipeline.models.backend import Weights, build_blank
+from pipeline.models.cnns import stock_backbone
+from pipeline.models.network_settings import NetworkSettings, weights_file
+from pipeline.models.timm_layout import MODULE_NAMES, keras_order, tensor_name
+
+# The mean and deviation of RGB values in 0..1 that each set of weights expects.
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_SYMMETRIC = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
+_CAFFE = (123.68 / 255, 116.779 / 255, 103.939 / 255), (1 / 255, 1 / 255, 1 / 255)
+_KERAS_COLOURS = {"densenet121": _IMAGENET, "vgg16": _CAFFE, "vgg19": _CAFFE}
+_TIMM_COLOURS = {"inceptionv3": _SYMMETRIC}
+
+
+def pretrained_weights(settings: NetworkSettings, backbone: Any) -> Weights:
+    """A value for every variable of `backbone`, as `cnn_backbone` builds it."""
+    path = weights_file(settings)
+    if settings.keras_layout:
+        weights = _read_keras(settings, path)
+        colours = _KERAS_COLOURS.get(settings.network, _SYMMETRIC)
+    elif settings.network not in MODULE_NAMES:
+        raise InputError(
+            f"weights = {settings.weights!r}: {settings.network} takes Keras's weights only. "
+            'Name an .h5 file, or write weights = "imagenet".'
+        )
+    elif path:
+        weights = _read_timm(settings, path, backbone)
+        colours = _TIMM_COLOURS.get(settings.network, _IMAGENET)
+    else:
+        weights = _read_timm(settings, hub_file(settings, "model.safetensors"), backbone)
+        config = json.loads(hub_file(settings, "config.json").read_bytes())["pretrained_cfg"]
+        colours = config["mean"], config["std"]
+    if not all(np.isfinite(values).all() for values in weights.values()):
+        raise _unusable(settings, "some of its numbers are not finite")
+    weights["colours/mean"], weights["colours/deviation"] = np.array(colours, np.float32)
+    return weights
+
+
+def hub_file(settings: NetworkSettings, name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    repository = str(settings.weights)
+    try:
+        # A copy in the cache is used as it is: no waiting offline, and no change between runs.
+        cached = try_to_load_from_cache(repository, name)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+    except Exception as error:  # The hub's client passes on the errors of its HTTP library.
+        raise _unreachable(settings, error) from error
+
+
+def _read_timm(settings: NetworkSettings, path: Path, backbone: Any) -> Weights:
+    weights = {}
+    try:
+        with safe_open(path, "numpy") as file:
+            for variable in backbone.variables:
+                if variable.path.startswith("colours/"):
+                    continue
+                name = tensor_name(settings.network, variable.path)
+                values = keras_order(variable.path, file.get_tensor(name))
+                if values.shape != variable.shape:
+                    raise _unusable(settings, f"{name} has shape {values.shape}, not {variable.shape}")
+                weights[variable.path] = np.ascontiguousarray(values, np.float32)
+    except (SafetensorError, OSError) as error:
+        raise _unusable(settings, _first_line(error)) from error
+    return weights
+
+
+def _read_keras(settings: NetworkSettings, path: Path | None) -> Weights:
+    def read() -> Weights:
+        # Inside `build_blank` the values land in the scope, and the variables stay blank.
+        stock = stock_backbone(settings, str(path or settings.weights))
+        return {variable.path: np.asarray(variable.value) for variable in stock.variables}
+
+    try:
+        return build_blank(read)
+    except Exception as error:  # Keras reports a failed download as a bare Exception.
+        raise (_unusable(settings, _first_line(error)) if path else _unreachable(settings, error)) from error
+
+
+def _unreachable(settings: NetworkSettings, error: Exception) -> InputError:
+    return InputError(
+        f"The weights {settings.weights!r} of {settings.network} couldn't be downloaded "
+        f"({_first_line(error)}). Check the name and the connection, or set `weights` to a "
+        ".safetensors or .h5 file."
+    )
+
+
+def _unusable(settings: NetworkSettings, cause: str) -> InputError:
+    return InputError(
+        f"{settings.weights!r} doesn't hold weights of {settings.network} ({cause}). Expected timm's "
+        ".safetensors file of that network, or Keras's .h5 file of it without the top layers."
+    )
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
