@@ -13,9 +13,7 @@ VERSION = 1
 def add_noise(signal: np.ndarray, level: float, seed: int | Sequence[int]) -> np.ndarray:
     """The signal plus white Gaussian noise of `level` times its standard deviation."""
     if not 0 <= level < math.inf:
-        raise InputError(
-            f"The noise level is {level!r}. Give 0 or more, in standard deviations of the signal, such as 0.2."
-        )
+        raise InputError(f"The noise level is {level!r}. Give 0 or more standard deviations, such as 0.2.")
     signal = np.asarray(signal, dtype=np.float64)
     peak = np.abs(signal).max(initial=0.0)
     if level == 0 or peak == 0:

@@ -7,7 +7,7 @@ from pipeline.errors import InputError, unknown
 from pipeline.imaging import kinds
 
 VERSION = 1
-# Each module of `kinds` is a kind: a default `SIZE` and `draw(signal, size, settings)`.
+# Each module of `kinds` is a kind: a default `SIZE`, `COLOURS`, and a `draw` that gives indices into them.
 KINDS = tuple(module.name.replace("_", "-") for module in iter_modules(kinds.__path__))
 SMALLEST_SIZE, LARGEST_SIZE = 8, 2048
 MOST_VOICES = 64

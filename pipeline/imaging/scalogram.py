@@ -1,0 +1,123 @@
+"""The continuous wavelet transform's magnitude, by a filter bank that inverts only each filter's own band."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+from scipy import fft
+
+from pipeline.errors import InputError
+from pipeline.imaging.scaling import unit_range
+from pipeline.imaging.settings import ImageSettings
+from pipeline.imaging.wavelets import Wavelet, load_wavelet
+
+LONGEST_CACHED_SIGNAL = 2**17
+BLOCK_VALUES = 2**17  # filters are applied in blocks that fit the processor's cache
+SAMPLES_PER_COLUMN = 2
+REACH = 6  # a wavelet's half-length, in standard deviations
+SHORT_MARGIN = 1 / 16  # of the signal's length; fast rows see no further past its ends
+
+
+class Scalogram(NamedTuple):
+    magnitudes: np.ndarray  # (frequency, time), in the signal's unit
+    times: np.ndarray  # of the columns' centres; the first sample is at 0
+    frequencies: np.ndarray  # cycles per unit of time, highest first
+
+
+class _Block(NamedTuple):
+    padded: int  # the length of the mirrored signal whose spectrum the filters take
+    first_bins: np.ndarray
+    gains: np.ndarray  # a row per filter, from its first bin on
+
+
+def scalogram(
+    signal: ArrayLike, dt: float = 1.0, *, wavelet: str = "morse", voices: int = 12, columns: int = 2048
+) -> Scalogram:
+    """The wavelet magnitudes of an evenly sampled signal, with their times and frequencies.
+
+    `wavelet` is "morse" (symmetry 3, time-bandwidth 60) or a continuous wavelet of PyWavelets, and `voices`
+    is the number of rows per octave. A sinusoid of amplitude A peaks at A whatever its frequency. A signal
+    longer than `columns` is averaged over time. Both ends are mirrored, so slow rows blur near the edges.
+    """
+    ImageSettings(wavelet=wavelet, voices=voices)
+    if not 0 < dt < math.inf:
+        raise InputError(f"dt is {dt!r}. Give the time between samples, a number above 0.")
+    if not (isinstance(columns, int | np.integer) and columns >= 1):
+        raise InputError(f"columns is {columns!r}. Give a whole number from 1.")
+    values, half_range = unit_range(signal)
+    columns = min(columns, len(values))
+    return Scalogram(
+        magnitudes(values, wavelet, voices, columns).astype(np.float64) * 2 * half_range,
+        ((np.arange(columns) + 0.5) * len(values) / columns - 0.5) * dt,
+        _row_frequencies(len(values), load_wavelet(wavelet), voices) / dt,
+    )
+
+
+def magnitudes(values: np.ndarray, wavelet: str, voices: int, columns: int) -> np.ndarray:
+    """Float32 (frequency, `columns`) magnitudes of a signal of moderate size, averaged over time."""
+    length = len(values)
+    centred = (values - values.mean()).astype(np.float32)
+    plan = _cached_blocks if length <= LONGEST_CACHED_SIGNAL else _blocks
+    rows = []
+    spectrum = np.empty(0)
+    for padded, first_bins, gains in plan(length, wavelet, voices, columns):
+        before = (padded - length) // 2
+        if len(spectrum) != padded:
+            spectrum = fft.fftshift(fft.fft(np.pad(centred, (before, padded - length - before), "symmetric")))
+        count, width = gains.shape
+        bands = np.stack([spectrum[first : first + width] for first in first_bins])
+        bands *= gains
+        # Moving a band down to frequency 0 changes only the phase, and needs only `width` samples.
+        sampled = np.abs(fft.ifft(bands, norm="forward", overwrite_x=True))
+        left, right = ((edge - 0.5) * width / padded + 0.5 for edge in (before, before + length))
+        image = Image.fromarray(sampled).resize(
+            (columns, count), Image.Resampling.BILINEAR, box=(left, 0, right, count)
+        )
+        rows.append(np.asarray(image))
+    return np.concatenate(rows)
+
+
+def _row_frequencies(length: int, wavelet: Wavelet, voices: int) -> np.ndarray:
+    """Cycles per sample, from the filter that has half its gain at the Nyquist frequency down to the one
+    whose four standard deviations span the signal, and over one octave at least."""
+    highest = 0.5 * wavelet.peak / wavelet.cutoff
+    lowest = 4 * wavelet.duration * wavelet.peak / length
+    octaves = max(math.log2(highest / lowest), 1)
+    return highest * 2.0 ** (-np.arange(int(octaves * voices) + 1) / voices)
+
+
+def _blocks(length: int, name: str, voices: int, columns: int) -> Iterator[_Block]:
+    wavelet = load_wavelet(name)
+    scales = wavelet.peak / _row_frequencies(length, wavelet, voices)
+    fast = REACH * wavelet.duration * scales <= SHORT_MARGIN * length
+    for rows, margin in ((fast, SHORT_MARGIN), (~fast, 0.5)):
+        padded = fft.next_fast_len(math.ceil((1 + 2 * margin) * length), real=True)
+        yield from _filters(wavelet, scales[rows], padded, SAMPLES_PER_COLUMN * columns * padded // length)
+
+
+def _filters(wavelet: Wavelet, scales: np.ndarray, padded: int, least_width: int) -> Iterator[_Block]:
+    bins_per_unit = padded / scales
+    edges = np.outer(wavelet.frequencies[[0, -1]], bins_per_unit) + padded // 2
+    first_bins, last_bins = np.ceil(edges).clip(0, padded).astype(int)
+    # A wavelet that passes both signs of frequency has a rippling magnitude, which needs more samples.
+    oversampling = 2 if wavelet.frequencies[0] < 0 < wavelet.frequencies[-1] else 1
+    widths = np.maximum(oversampling * (last_bins - first_bins), least_width)
+    row = 0
+    while row < len(widths):
+        width = min(fft.next_fast_len(int(widths[row:].max()), real=True), padded)
+        similar = np.count_nonzero(widths[row:] >= 0.7 * width)
+        rows = slice(row, row + max(1, min(similar, BLOCK_VALUES // width)))
+        firsts = np.minimum(first_bins[rows], padded - width)
+        bins = firsts[:, None] + np.arange(width) - padded // 2
+        gains = wavelet.gain(bins / bins_per_unit[rows, None]) / padded
+        yield _Block(padded, firsts, gains.astype(np.complex64))
+        row = rows.stop
+
+
+@lru_cache(maxsize=8)
+def _cached_blocks(length: int, name: str, voices: int, columns: int) -> list[_Block]:
+    return list(_blocks(length, name, voices, columns))
