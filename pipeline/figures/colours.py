@@ -7,7 +7,9 @@ INK = "ink"  # stands for the colour of text: dark on paper, light on a dark scr
 GREY = "#999999"
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, YELLOW = "#CC79A7", "#56B4E9", "#F0E442"
-PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, YELLOW, "#882255", "#999933", "#44AA99", "#AA4499")
+# For attractors, starts, exponents and models, which must not be taken for regimes.
+NEUTRAL = (ORANGE, "#785EF0", "#44AA99", "#DC267F", "#999933", "#8C564B", "#648FFF")
+PALETTE = (*NEUTRAL, GREEN, PURPLE, SKY, YELLOW)
 
 REGIME_COLOURS = {
     "equilibrium": SKY,

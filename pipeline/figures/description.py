@@ -41,6 +41,14 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Bars:
+    x: np.ndarray
+    y: np.ndarray
+    name: str = ""
+    colour: str = INK
+
+
+@dataclass(frozen=True)
 class Band:
     """The area between two curves."""
 
@@ -56,7 +64,7 @@ class Guide:
     """A faint straight line to read the data against; it is not data."""
 
     level: float = 0.0
-    slope: float = 0.0
+    slope: float = 0.0  # needs limits on the horizontal axis
 
 
 @dataclass(frozen=True)
@@ -71,7 +79,7 @@ class Heatmap:
     ids: np.ndarray | None = None
 
 
-Layer = Points | Line | Band | Guide | Heatmap
+Layer = Points | Line | Bars | Band | Guide | Heatmap
 
 
 @dataclass(frozen=True)

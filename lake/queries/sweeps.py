@@ -1,0 +1,85 @@
+"""Sweeps, and the orbits at chosen points of their grids."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from lake.queries.fetch import Connection, Row, fetch_rows, fetch_table
+
+
+def study_settings(connection: Connection) -> dict[str, str]:
+    """Each study's settings, as JSON."""
+    rows = fetch_rows(connection, "SELECT study, settings FROM studies ORDER BY study")
+    return {row["study"]: row["settings"] for row in rows}
+
+
+def sweeps(connection: Connection, study: str | None = None) -> list[Row]:
+    """Of one study, or of all."""
+    query = "FROM sweeps WHERE $study IS NULL OR study = $study ORDER BY study, sweep"
+    return fetch_rows(connection, query, study=study)
+
+
+def axis_values(connection: Connection, study: str, sweep: int, shape: Sequence[int]) -> list[np.ndarray]:
+    """Each axis's values in the grid's order, with NaN for any that aren't published."""
+    query = """
+        SELECT point // $stride AS place, coordinates[$axis] AS value FROM grid
+        WHERE study = $study AND sweep = $sweep AND point < $stride * $size AND point % $stride = 0
+    """
+    axes = []
+    for axis, size in enumerate(shape, 1):
+        stride = int(np.prod(shape[axis:]))
+        found = fetch_table(connection, query, study=study, sweep=sweep, axis=axis, stride=stride, size=size)
+        axes.append(np.full(size, np.nan))
+        axes[-1][found["place"].to_numpy()] = found["value"].to_numpy()
+    return axes
+
+
+def _listed(values: Sequence[object]) -> str:
+    """One text binds at once, where a list is converted item by item."""
+    return ",".join(map(str, values))
+
+
+def orbits_at(connection: Connection, study: str, sweep: int, points: np.ndarray) -> pa.Table:
+    query = """
+        WITH chosen AS (
+            SELECT point, orbit_id, attractor FROM grid
+            WHERE study = $study AND sweep = $sweep AND point IN (SELECT unnest(split($points, ','))::INTEGER)
+        )
+        SELECT point, orbit_id, coalesce(chosen.attractor, -1) AS attractor, regime, exponents
+        FROM orbits JOIN chosen USING (orbit_id) WHERE study = $study
+    """
+    return fetch_table(connection, query, study=study, sweep=sweep, points=_listed(points.tolist()))
+
+
+def peaks_of(connection: Connection, study: str, orbit_ids: Sequence[str], variable: str) -> pa.Table:
+    query = """
+        SELECT orbit_id, peaks FROM peaks
+        WHERE study = $study AND variable = $variable AND orbit_id IN (SELECT unnest(split($ids, ',')))
+    """
+    return fetch_table(connection, query, study=study, variable=variable, ids=_listed(orbit_ids))
+
+
+def exponents_of(connection: Connection, study: str, orbit_ids: Sequence[str], method: str) -> pa.Table:
+    query = """
+        SELECT orbit_id, exponents FROM spectra
+        WHERE study = $study AND method = $method AND orbit_id IN (SELECT unnest(split($ids, ',')))
+    """
+    return fetch_table(connection, query, study=study, method=method, ids=_listed(orbit_ids))
+
+
+def regime_counts(connection: Connection, study: str) -> list[Row]:
+    query = """
+        SELECT regime, count(*) AS orbits, count_if(transient)::BIGINT AS transient,
+            count_if(step_sensitive)::BIGINT AS step_sensitive, count_if(hyperchaotic)::BIGINT AS hyperchaotic
+        FROM labels WHERE study = $study GROUP BY regime ORDER BY orbits DESC, regime
+    """
+    return fetch_rows(connection, query, study=study)
+
+
+def recordings(connection: Connection, study: str) -> list[Row]:
+    query = """
+        SELECT file, "column", params, label, verdict, probabilities, peaks, notes, error
+        FROM recordings WHERE study = $study
+    """
+    return fetch_rows(connection, query, study=study)

@@ -1,0 +1,169 @@
+"""The regime band, the bifurcation diagram and the Lyapunov spectrum, over one axis."""
+
+from dataclasses import replace
+from itertools import cycle
+from typing import Literal
+
+import numpy as np
+
+from pipeline.figures.colours import INK, NEUTRAL, ORANGE
+from pipeline.figures.cuts import Cut, Measured, coded, coded_attractors, swept_axis
+from pipeline.figures.description import Axis, Figure, Guide, Heatmap, Layer, Line, Panel, Points
+from pipeline.figures.geometry import cell_edges, floor_of
+from pipeline.figures.notation import assignments, method_note, rate_label, sentences, symbol, time_unit
+
+Colouring = Literal["regime", "attractor", "start"]
+
+_MOST_EXPONENTS = 6
+_RESOLUTION = 1e-4  # of the diagram's height
+_CHAOS_DIFFERS, _REGIME_DIFFERS = "chaotic in one only", "other difference"
+
+
+def bifurcation(
+    cut: Cut,
+    variable: str,
+    colour: Colouring = "regime",
+    other: Cut | None = None,
+    measured: Measured | None = None,
+) -> Figure:
+    """`other` is a second study over the same axis, of which the first row is compared."""
+    x_axis = swept_axis(cut.x_axis, cut.x)
+    reach = np.r_[cell_edges(cut.x, x_axis), () if measured is None else measured.x]
+    x_axis = replace(x_axis, limits=(float(reach.min()), float(reach.max())))
+    differences = None if other is None else _differences(cut, other)
+    panels = [
+        _band(cut, other, differences, measured),
+        _diagram(cut, variable, colour, measured),
+        _spectrum(cut, other),
+    ]
+    caption = sentences(
+        "Regimes, bifurcation diagram and Lyapunov exponents.",
+        cut.note,
+        "" if other is None or differences is None else _comparison(cut, other, differences),
+        "" if measured is None else f"Measured: {len(measured.x)} recordings.",
+        method_note(cut.kind, cut.outcomes.exponents),
+    )
+    return Figure(x_axis, panels, caption)
+
+
+def _start_names(cut: Cut) -> list[str]:
+    if cut.y_axis == "start":
+        return [f"start {index + 1:g}" for index in cut.y]
+    return [assignments({cut.y_axis: value}) if cut.y_axis else "start 1" for value in cut.y]
+
+
+def _differences(cut: Cut, other: Cut) -> np.ndarray:
+    """At each x: how the regimes differ, "same", or "" where the two studies have no orbit to compare."""
+    nearest = np.searchsorted((other.x[1:] + other.x[:-1]) / 2, cut.x)
+    ours, theirs = cut.outcomes.regime[0], other.outcomes.regime[0][nearest]
+    shared = np.isclose(other.x[nearest], cut.x, rtol=1e-12, atol=0) & (ours != "") & (theirs != "")
+    cases = [~shared, ours == theirs, (ours == "chaotic") | (theirs == "chaotic")]
+    return np.select(cases, ["", "same", _CHAOS_DIFFERS], _REGIME_DIFFERS)
+
+
+def _comparison(cut: Cut, other: Cut, differences: np.ndarray) -> str:
+    if not (shared := np.count_nonzero(differences != "")):
+        return f"{cut.name} and {other.name} have no value in common to compare."
+    return (
+        f"Of the {shared} values that {cut.name} and {other.name} share, "
+        f"{np.count_nonzero(differences == _CHAOS_DIFFERS)} are chaotic in only one and "
+        f"{np.count_nonzero(differences == _REGIME_DIFFERS)} differ otherwise."
+    )
+
+
+def _band(cut: Cut, other: Cut | None, differences: np.ndarray | None, measured: Measured | None) -> Panel:
+    alone = cut.name if other else "regime" if measured is None else "simulated"
+    names = _start_names(cut) if cut.y_axis else [alone]
+    codes, colours = coded(cut.outcomes.regime)
+    layers: list[Layer] = [Heatmap(cut.x, np.arange(len(names)), codes, "regime", colours, ids=cut.ids)]
+
+    def new_row(name: str) -> np.ndarray:
+        names.append(name)
+        return np.array([len(names) - 1])
+
+    if other and differences is not None:
+        codes, colours = coded(other.outcomes.regime[:1])
+        layers.append(Heatmap(other.x, new_row(other.name), codes, "regime", colours))
+        codes, colours = coded(differences[None], {_CHAOS_DIFFERS: INK, _REGIME_DIFFERS: ORANGE})
+        row = new_row("differ")
+        layers += [Heatmap(cut.x, row, codes, "difference", colours, ids=cut.ids[:1])] if colours else []
+    if measured:
+        for name, labels in (("measured", measured.verdict), ("your label", measured.label)):
+            codes, colours = coded(labels)
+            row = new_row(name) if colours else np.empty(0)
+            for code, (label, colour) in enumerate(colours.items()):
+                x = measured.x[codes == code]
+                layers.append(Points(x, row.repeat(len(x)), label, colour, size=4.5))
+    return Panel(Axis(names=names, limits=(len(names) - 0.5, -0.5)), layers, height=0.042 * len(names))
+
+
+def _distinct(peaks: np.ndarray) -> np.ndarray:
+    """A cycle repeats its few peaks many times: all but one of each become NaN."""
+    finite = peaks[np.isfinite(peaks)]
+    if not finite.size:
+        return peaks
+    peaks = np.sort(peaks, axis=-1)
+    levels = np.floor(peaks / (_RESOLUTION * np.ptp(finite) or 1))
+    return np.where(np.diff(levels, axis=-1, prepend=np.nan) == 0, np.nan, peaks)
+
+
+def _diagram(cut: Cut, variable: str, colour: Colouring, measured: Measured | None) -> Panel:
+    if colour == "start":
+        codes = np.indices(cut.ids.shape)[0]
+        colours = dict(zip(_start_names(cut), cycle(NEUTRAL)))
+    elif colour == "attractor" and (cut.outcomes.attractor >= 0).any():
+        codes, colours = coded_attractors(cut.outcomes, with_regime=False)
+    else:
+        codes, colours = coded(cut.outcomes.regime)
+    # A diverged orbit's last values would flatten everything else.
+    peaks = _distinct(np.where((cut.outcomes.regime == "diverged")[..., None], np.nan, cut.outcomes.peaks))
+    size = float(np.clip(18 / np.sqrt(len(cut.x)), 0.6, 3))
+    layers: list[Layer] = []
+    for code, (name, shade) in enumerate(colours.items()):
+        row, column, peak = np.nonzero(np.isfinite(peaks) & (codes == code)[..., None])
+        if len(row):
+            layers.append(
+                Points(cut.x[column], peaks[row, column, peak], name, shade, size, ids=cut.ids[row, column])
+            )
+    if measured:
+        drawn = np.isfinite(measured.peaks)
+        layers.append(Points(measured.x[drawn.nonzero()[0]], measured.peaks[drawn], "measured", size=1.6))
+    return Panel(Axis(f"{'iterates' if cut.kind == 'map' else 'maxima'} of {symbol(variable)}"), layers, 0.56)
+
+
+def _bounded(cut: Cut) -> dict[str, np.ndarray]:
+    diverged = (cut.outcomes.regime == "diverged")[..., None]
+    return {method: np.where(diverged, np.nan, values) for method, values in cut.outcomes.exponents.items()}
+
+
+def _spectrum(cut: Cut, other: Cut | None) -> Panel:
+    """The first start's exponents by each method, then λ₁ alone of other starts and the other study."""
+    spectra, colours = _bounded(cut), (INK, *NEUTRAL)
+    curves = []
+    for index, (method, exponents) in enumerate(spectra.items()):
+        for k, values in enumerate(exponents[0].T[:_MOST_EXPONENTS]):
+            name = symbol(f"lambda{k + 1}") + (f", {method}" if len(spectra) > 1 else "")
+            curves.append(Line(cut.x, values, name, colours[k], 0.7, dashed=index > 0))
+    first = next(iter(spectra.values()))
+    spare = cycle(colours[min(first.shape[-1], _MOST_EXPONENTS) :])
+    for name, exponents in zip(_start_names(cut)[1:], first[1:], strict=True):
+        curves.append(Line(cut.x, exponents[:, 0], f"λ₁, {name}", next(spare), 0.5))
+    if other:
+        lambda1 = next(iter(_bounded(other).values()))[0, :, 0]
+        curves.append(Line(other.x, lambda1, f"λ₁, {other.name}", next(spare), 0.7))
+    label = rate_label("λ", time_unit(cut.kind))
+    layers = [curve if len(cut.x) > 1 and cut.x_axis != "start" else _as_points(curve) for curve in curves]
+    return Panel(Axis(label, limits=_exponent_limits(curves)), [Guide(), *layers], height=0.4)
+
+
+def _as_points(line: Line) -> Points:
+    return Points(line.x, line.y, line.name, line.colour, 4, "ring" if line.dashed else "dot")
+
+
+def _exponent_limits(curves: list[Line]) -> tuple[float, float] | None:
+    finite = [values for curve in curves if len(values := curve.y[np.isfinite(curve.y)])]
+    if not finite:
+        return None
+    low, high = min(0, *map(floor_of, finite)), max(0, *(float(values.max()) for values in finite))
+    margin = 0.06 * (high - low) or 1.0
+    return low - margin, high + margin

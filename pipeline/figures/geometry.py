@@ -1,0 +1,83 @@
+"""Arithmetic that both renderers need, so that screen and file agree."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.figures.colours import SCALES
+from pipeline.figures.description import Axis, Heatmap, Line
+
+_MOST_TICKS = 20
+
+
+def cell_edges(centres: np.ndarray, axis: Axis) -> np.ndarray:
+    """Halfway between neighbours, as the axis measures it."""
+    places = np.log(centres) if axis.log else np.asarray(centres, float)
+    halves = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
+    edges = np.concatenate([places[:1] - halves[0], places[:-1] + halves, places[-1:] + halves[-1]])
+    return np.exp(edges) if axis.log else edges
+
+
+def extremes(values: np.ndarray, bins: int) -> np.ndarray:
+    """Ascending indices of both ends and of each bin's minimum and maximum. A bin of gaps stays a gap."""
+    count = len(values)
+    if count <= 2 * bins:
+        return np.arange(count)
+    size = -(-count // bins)
+    blocks = np.pad(np.asarray(values, float), (0, -count % size), mode="edge").reshape(-1, size)
+    gaps = np.isnan(blocks)
+    lowest, highest = np.where(gaps, np.inf, blocks).argmin(1), np.where(gaps, -np.inf, blocks).argmax(1)
+    first = np.arange(len(blocks)) * size
+    return np.unique(np.concatenate([[0, count - 1], first + lowest, first + highest]))
+
+
+def thinned(line: Line, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """A series with fewer points and the same outline. A curve that doubles back is left whole."""
+    if len(line.x) <= 2 * bins or not (np.diff(line.x) >= 0).all():
+        return line.x, line.y
+    kept = extremes(line.y, bins)
+    return line.x[kept], line.y[kept]
+
+
+def floor_of(values: np.ndarray) -> float:
+    """The least of these finite exponents, unless a few superstable ones would flatten all the others."""
+    low, usual, high = np.quantile(values, [0, 0.02, 1], method="higher")
+    return float(max(low, usual - 0.5 * (high - usual)) if high > usual else low)
+
+
+def colour_stops(heatmap: Heatmap) -> tuple[float, float, list[tuple[float, str]]]:
+    """The values at the scale's two ends, and its colours by position from 0 to 1."""
+    if heatmap.categories:
+        count = len(heatmap.categories)
+        steps = enumerate(heatmap.categories.values())
+        return -0.5, count - 0.5, [((k + side) / count, colour) for k, colour in steps for side in (0, 1)]
+    colours = SCALES[heatmap.scale]
+    positions = np.linspace(0, 1, len(colours))
+    finite = heatmap.values[np.isfinite(heatmap.values)]
+    if heatmap.scale == "share" or not finite.size:
+        low, high = 0.0, 1.0
+    elif heatmap.scale == "signed":
+        low, high = floor_of(finite), float(finite.max())
+        least = max(-low, high) / 10 or 1.0  # so that rounding errors on one side of zero stay pale
+        low, high = min(low, -least), max(high, least)
+        positions = np.interp(positions, [0, 0.5, 1], [0, low / (low - high), 1])
+    else:
+        low, high = float(finite.min()), float(finite.max())
+        high += high == low
+    return low, high, list(zip(positions.tolist(), colours, strict=True))
+
+
+def named_ticks(axis: Axis) -> tuple[range, Sequence[str]]:
+    stride = -(-len(axis.names) // _MOST_TICKS)
+    return range(0, len(axis.names), stride), axis.names[::stride]
+
+
+def written_cells(heatmap: Heatmap) -> list[tuple[float, float, str, str]]:
+    """The place, text and colour of each count."""
+    if heatmap.counts is None:
+        return []
+    return [
+        (float(heatmap.x[column]), float(heatmap.y[row]), str(count), "white" if dark else "black")
+        for (row, column), count in np.ndenumerate(heatmap.counts)
+        for dark in [heatmap.values[row, column] > 0.7]
+    ]

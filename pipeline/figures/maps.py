@@ -1,0 +1,28 @@
+"""A sweep over two axes: regimes, the largest exponent, or basins of attraction."""
+
+from typing import Literal
+
+import numpy as np
+
+from pipeline.figures.cuts import Cut, coded, coded_attractors, swept_axis
+from pipeline.figures.description import Figure, Heatmap, Panel
+from pipeline.figures.notation import method_note, rate_label, sentences, time_unit
+
+MapValue = Literal["regime", "lambda1", "attractor"]
+
+
+def sweep_map(cut: Cut, value: MapValue = "regime") -> Figure:
+    outcomes = cut.outcomes
+    if value == "lambda1":
+        method, exponents = next(iter(outcomes.exponents.items()))
+        lambda1 = np.where(outcomes.regime == "diverged", np.nan, exponents[..., 0])
+        label = rate_label("λ₁", time_unit(cut.kind))
+        cells = Heatmap(cut.x, cut.y, lambda1, label, scale="signed", ids=cut.ids)
+        blank = "Diverged orbits are left blank." * bool((outcomes.regime == "diverged").any())
+        caption = ["Largest Lyapunov exponent.", cut.note, blank, method_note(cut.kind, [method])]
+    else:
+        codes, colours = coded(outcomes.regime) if value == "regime" else coded_attractors(outcomes, True)
+        cells = Heatmap(cut.x, cut.y, codes, value, colours, ids=cut.ids)
+        caption = ["Regimes." if value == "regime" else "Basins of attraction.", cut.note]
+    panel = Panel(swept_axis(cut.y_axis, cut.y), [cells], height=0.8)
+    return Figure(swept_axis(cut.x_axis, cut.x), [panel], sentences(*caption))
