@@ -1,0 +1,87 @@
+"""A study's [recordings]: a folder of measurements, and the parameters at which each was taken."""
+
+import math
+import re
+import string
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from pipeline.errors import InputError
+
+VERSION = 1
+
+# 0.5, 0,5, 0p5, 0_5, 5e-1, -3, m3 and neg3, with an SI prefix after (47k) or as the point (4k7).
+_NUMBER = r"(?:[+\-−]|m|neg|minus)??(?:\d+(?:[.,p_]\d+)??|\.\d+)(?:e[+-]?\d{1,3})?(?-i:[kKM]\d*|[munµ])??"
+_PREFIXES = {"k": 3, "K": 3, "M": 6, "m": -3, "u": -6, "µ": -6, "n": -9}
+
+
+@dataclass(frozen=True)
+class RecordingSettings:
+    """`folder` and `table` are relative to the study file.
+
+    `pattern`, such as "Rv{R}_run{n}.csv", takes parameters from file names; `table` lists them by
+    file. `variable` is the simulated variable that is measured, as `scale * value + offset`.
+    """
+
+    folder: str
+    column: str | int | None = None
+    dt: float | None = None
+    start: float | str | None = None
+    stop: float | str | None = None
+    pattern: str | None = None
+    table: str | None = None
+    variable: str | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not self.folder.strip():
+            raise InputError("folder is empty. Name the folder of recordings, or '.' for the study file's.")
+        if self.dt is not None and not 0 < self.dt < math.inf:
+            raise InputError(f"dt is {self.dt!r}. Expected the time between samples, a positive number.")
+        if not (math.isfinite(self.scale) and self.scale and math.isfinite(self.offset)):
+            raise InputError(
+                f"scale is {self.scale!r} and offset {self.offset!r}. Expected finite numbers, and a scale other than 0."
+            )
+        if self.pattern is not None:
+            _compile(self.pattern)
+
+    def parameters_in_name(self, file: PurePath) -> dict[str, float] | None:
+        """The numbers that `pattern` finds in a path within the folder; None if it doesn't match."""
+        if self.pattern is None:
+            return {}
+        expression, names = _compile(self.pattern)
+        parts = file.parts[-len(re.split(r"[/\\]", self.pattern)) :]
+        match = expression.fullmatch("/".join(parts))
+        return None if match is None else dict(zip(names, map(_value, match.groups()), strict=True))
+
+
+def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
+    hint = 'Write each parameter\'s name once, in braces, as in "Rv{R}_run{n}.csv"; * stands for any text.'
+    try:
+        pieces = [(text, name) for text, name, _, _ in string.Formatter().parse(pattern)]
+    except ValueError:
+        raise InputError(f"pattern {pattern!r} has an unmatched brace. {hint}") from None
+    names = [name for _, name in pieces if name is not None]
+    if not all(map(str.isidentifier, names)) or len(set(names)) < len(names):
+        raise InputError(f"pattern {pattern!r} has an empty, invalid or repeated name. {hint}")
+    if any(not text and name for text, name in pieces[1:]) or pattern.count("*") > 4:
+        raise InputError(f"pattern {pattern!r} needs text between its names, and at most four *. {hint}")
+    expression = ""
+    for text, name in pieces:
+        literal = r"[^/]*?".join(map(re.escape, text.replace("\\", "/").split("*")))
+        # The number is taken whole: a * beside it doesn't get its first or last digits.
+        expression += literal + (rf"(?<!\d)({_NUMBER})(?!\d|[.,p]\d)" if name else "")
+    return re.compile(expression + r"(?:\.[a-z]\w*){0,2}", re.IGNORECASE), names
+
+
+def _value(text: str) -> float:
+    text = re.sub(r"(?i)^(?:−|minus|neg|m)", "-", text)
+    power = 0
+    if prefix := re.search(r"([kKMmunµ])(\d*)$", text):
+        power = _PREFIXES[prefix[1]]
+        text = text[: prefix.start()] + (
+            f".{prefix[2]}" if prefix[2] and text[: prefix.start()].lstrip("+-").isdigit() else ""
+        )
+    mantissa, _, exponent = re.sub(r"[,pP_]", ".", text).lower().partition("e")
+    return float(f"{mantissa}e{int(exponent or 0) + power}")
