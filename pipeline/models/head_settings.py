@@ -62,7 +62,6 @@ PARAMETERS: dict[str, dict[str, Allowed]] = {
     "knn": {
         "n_neighbors": _whole(1, 10_000),
         "weights": _one_of("uniform", "distance"),
-        "metric": _one_of("euclidean", "manhattan", "cosine"),
         "standardize": _SWITCH,
     },
     "xgboost": {

@@ -1,0 +1,42 @@
+"""Random forest and extremely randomised trees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pipeline.models.classifiers.problem import Problem
+
+
+@dataclass
+class Forest:
+    trees: list[Any]  # scikit-learn's node tables
+
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        return sum(tree.predict(x) for tree in self.trees) / len(self.trees)
+
+    def is_sound(self, feature_count: int) -> bool:
+        """scikit-learn follows a tree's indices unchecked, so those from a file are checked here."""
+        for tree in self.trees:
+            if not 0 < tree.node_count == tree.capacity:
+                return False
+            inner = np.flatnonzero(tree.children_left != -1)
+            children = np.stack([tree.children_left[inner], tree.children_right[inner]])
+            features = tree.feature[inner]
+            if not (
+                ((inner < children) & (children < tree.node_count)).all()
+                and ((features >= 0) & (features < feature_count)).all()
+            ):
+                return False
+        return True
+
+
+def fit(problem: Problem, extra: bool, **parameters: Any) -> Forest:
+    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+    forest = (ExtraTreesClassifier if extra else RandomForestClassifier)(
+        random_state=problem.seed, **parameters
+    )
+    # A split scans one feature at a time.
+    forest.fit(np.asfortranarray(problem.x), problem.y)
+    return Forest([estimator.tree_ for estimator in forest.estimators_])

@@ -1,0 +1,36 @@
+"""k nearest neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.models.classifiers.problem import Problem
+from pipeline.models.geometry import Scaler, fit_scaler, nearest, row_blocks
+
+
+@dataclass
+class Neighbours:
+    scaler: Scaler
+    rows: np.ndarray  # float32, which holds the scaler's grid exactly
+    classes: np.ndarray
+    count: int
+    by_distance: bool
+
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        known = self.rows.astype(np.float64)
+        return np.concatenate([self._vote(known, self.scaler(rows)) for rows in row_blocks(x, len(known))])
+
+    def _vote(self, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        indices, distances = nearest(known, rows, self.count)
+        weights = 1 / (distances + self.scaler.spacing) if self.by_distance else np.ones_like(distances)
+        votes = np.zeros((len(rows), self.classes.max() + 1))
+        np.add.at(votes, (np.arange(len(rows))[:, None], self.classes[indices]), weights)
+        return votes / votes.sum(axis=1, keepdims=True)
+
+
+def fit(
+    problem: Problem, n_neighbors: int = 5, weights: str = "uniform", standardize: bool = True
+) -> Neighbours:
+    scaler = fit_scaler(problem.x, standardize)
+    rows = scaler(problem.x).astype(np.float32)
+    return Neighbours(scaler, rows, problem.y, min(n_neighbors, len(rows)), weights == "distance")
