@@ -27,7 +27,9 @@ def explaining_write_errors(root: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in _CAUSES:
+        path = Path(error.filename) if isinstance(error.filename, str) else root
+        elsewhere = not (path.is_relative_to(root) or root.is_relative_to(path))
+        if error.errno not in _CAUSES or elsewhere:
             raise
         cause, fix = _CAUSES[error.errno]
         raise LakeError(

@@ -85,3 +85,17 @@ def write_table(folder: Path, table: str, rows: Rows) -> None:
 def read_table(folder: Path, table: str, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(folder / f"{table}.parquet") as file:
         return file.read(columns)
+
+
+def read_rows(folder: Path, table: str, rows: Sequence[int]) -> pa.Table:
+    """Reads only the row groups that hold these rows."""
+    with pq.ParquetFile(folder / f"{table}.parquet") as file:
+        group_length = file.metadata.row_group(0).num_rows
+        groups, within = np.divmod(rows, group_length)
+        distinct, rank = np.unique(groups, return_inverse=True)
+        return file.read_row_groups(distinct.tolist()).take(rank * group_length + within)
+
+
+def count_rows(path: Path) -> int:
+    with pq.ParquetFile(path) as file:
+        return file.metadata.num_rows

@@ -34,6 +34,10 @@ def locate(path: LakePath = None) -> Path:
     return root
 
 
+def is_lake(root: Path) -> bool:
+    return (root / _MARKER).exists()
+
+
 def locate_existing(path: LakePath = None) -> Path:
     root = locate(path)
     if not root.is_dir():
@@ -55,7 +59,7 @@ def writing(root: Path, on_wait: Callable[[str], None] = lambda message: None) -
             on_wait(f"Waiting for another run on {root} to finish.")
             lock.acquire()
         try:
-            if not (root / _MARKER).exists():
+            if not is_lake(root):
                 replace_json(root / _MARKER, {"format": FORMAT_VERSION})
             yield
         finally:

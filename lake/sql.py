@@ -14,7 +14,7 @@ def reading(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[duckd
     literal = query.replace("'", "''")
     try:
         with connection.cursor() as cursor:
-            # `query()` refuses every write, even one inside a WITH, which a check of the statement's type misses.
+            # `query()` refuses every write, even one inside a WITH, which passes for a SELECT.
             yield cursor.execute(f"FROM query('{literal}')")
     except duckdb.Error as error:
         raise LakeError(_explain(error)) from error
@@ -27,3 +27,7 @@ def _explain(error: duckdb.Error) -> str:
     if isinstance(error, duckdb.PermissionException):
         return "SQL here reads only the lake's tables; `SHOW TABLES` lists them."
     return message
+
+
+def column_names(cursor: duckdb.DuckDBPyConnection) -> list[str]:
+    return [column[0] for column in cursor.description]

@@ -3,6 +3,7 @@
 It is filled elsewhere and renamed into place, with a receipt that lists its files and their sizes.
 """
 
+import errno
 import hashlib
 import json
 import re
@@ -19,6 +20,7 @@ from lake.files import has_size, remove_if_empty, sync
 STORE = "_store"
 UNFINISHED = "_unfinished"
 RECEIPT = "_receipt.json"
+_FULL_BELOW_BYTES = 2**18
 _PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
 
 
@@ -79,6 +81,11 @@ def creating(root: Path, entry: str) -> Iterator[Path]:
     try:
         yield draft
         _commit(root, entry, draft)
+    except Exception as error:
+        # Libraries report a full disk each in their own way, so ask the disk while the draft still fills it.
+        if shutil.disk_usage(root).free < _FULL_BELOW_BYTES:
+            raise OSError(errno.ENOSPC, "No space left on device") from error
+        raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     shutil.rmtree(checkpoint_folder(root, entry), ignore_errors=True)

@@ -34,7 +34,7 @@ def _existing(root: Path, study: str) -> Manifest:
 def refuse_if_frozen(manifest: Manifest) -> None:
     if manifest.frozen:
         raise LakeError(
-            f"The study {manifest.study!r} is frozen. Use another name, or `lyapscope unfreeze {manifest.study}`."
+            f"The study {manifest.study!r} is frozen. Use another name, or `lyapscope unfreeze` it."
         )
 
 

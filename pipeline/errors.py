@@ -1,4 +1,4 @@
-"""The error that users see as one message, with no traceback."""
+"""The errors that users see as one message, with no traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the value, what was expected and the fix."""
+
+
+class RunFailed(RuntimeError):
+    """Some jobs of a run failed. The others' results are stored."""
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

@@ -1,4 +1,17 @@
+from pathlib import Path
+
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def small_lake(tmp_path_factory):
+    """The studies of tests/studies, run once. Tests must not change this lake."""
+    import lyapscope
+
+    root = tmp_path_factory.mktemp("small") / "lake"
+    lyapscope.run(*sorted(Path(__file__).with_name("studies").glob("*.toml")), lake=root, progress=False)
+    return root

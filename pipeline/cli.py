@@ -1,0 +1,62 @@
+"""The `lyapscope` command."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+from typer import Typer
+
+from lake.errors import LakeError
+from pipeline.commands import dashboard, lake, studies
+from pipeline.commands.output import say
+from pipeline.errors import InputError, RunFailed
+
+_INTERRUPTED = 130
+
+app = Typer(
+    help="Sweep dynamical systems, label their orbits, train classifiers and explore the results.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    dashboard.start,
+    studies.run,
+    studies.new,
+    studies.refresh,
+    lake.sql,
+    dashboard.dashboard,
+    lake.status,
+    lake.gc,
+    lake.drop,
+    lake.freeze,
+    lake.unfreeze,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="lyapscope")
+    except (InputError, LakeError, RunFailed) as error:
+        say(f"Error: {error}")
+        _leave(1)
+    except SystemExit as exit:
+        if exit.code == _INTERRUPTED:
+            say("Stopped.")
+            _leave(_INTERRUPTED)
+        raise
+
+
+def _leave(status: int) -> None:
+    """Without waiting for jobs in flight: the lake takes only whole results, so abandoning them is safe."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""Commands that read or tidy the lake."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from pipeline.commands.options import LakeOption
+from pipeline.commands.output import Format, FormatOption, print_rows, say
+
+StudyArgument = Annotated[str, Argument(metavar="STUDY", help="The study's name.")]
+_ROWS_PER_FETCH = 256
+
+
+def sql(
+    query: Annotated[str, Argument(metavar="QUERY", help="One SELECT, DESCRIBE, SUMMARIZE or SHOW.")],
+    lake: LakeOption = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Query the lake's tables with read-only DuckDB SQL."""
+    from lake.root import is_lake, locate
+    from lake.sql import column_names, reading
+    from lake.views import Limits, connect_confined
+
+    if not is_lake(root := locate(lake)):
+        say(f"There is no lake at {root} yet, so every table is empty.")
+    with reading(connect_confined(root, Limits()), query) as cursor:
+
+        def rows() -> Iterator[tuple[Any, ...]]:
+            while fetched := cursor.fetchmany(_ROWS_PER_FETCH):
+                yield from fetched
+
+        print_rows(column_names(cursor), rows(), format)
+
+
+def status(lake: LakeOption = None, format: FormatOption = Format.table) -> None:
+    """Show the lake's studies, and which are stale."""
+    from lake.root import locate
+    from pipeline.jobs.progress import describe_size
+    from pipeline.jobs.status import STATUS_COLUMNS, study_statuses, unused_bytes
+
+    rows = study_statuses(root := locate(lake))
+    if rows or format != Format.table:
+        print_rows(STATUS_COLUMNS, rows, format)
+    else:
+        print(f"The lake at {root} is empty. `lyapscope run lorenz` or `lyapscope start` fills it.")
+    if unused := unused_bytes(root):
+        say(f"{describe_size(unused)} of results belong to no published study; `lyapscope gc` frees them.")
+
+
+@contextmanager
+def _writing(lake: Path | None) -> Iterator[Path]:
+    from lake.errors import LakeError
+    from lake.root import is_lake, locate_existing, writing
+
+    if not is_lake(root := locate_existing(lake)):
+        raise LakeError(f"{root} is not a lake: nothing has been run into it. Check --lake.")
+    with writing(root, say):
+        yield root
+
+
+def gc(
+    lake: LakeOption = None,
+    now: Annotated[
+        bool,
+        Option(
+            "--now", help="Also free what was superseded in the last ten minutes, which a reader may need."
+        ),
+    ] = False,
+) -> None:
+    """Free the results that no study uses any more."""
+    from rich.filesize import decimal
+
+    from lake.upkeep import GRACE_SECONDS, collect_garbage
+
+    with _writing(lake) as root:
+        freed, spared = collect_garbage(root, 0 if now else GRACE_SECONDS)
+    print(f"Freed {decimal(freed)}.")
+    if spared:
+        print(
+            f"Kept {decimal(spared)} from the last ten minutes, for open readers; `gc --now` frees that too."
+        )
+
+
+def drop(study: StudyArgument, lake: LakeOption = None) -> None:
+    """Remove a study from the lake."""
+    from lake import upkeep
+
+    with _writing(lake) as root:
+        upkeep.drop(root, study)
+    print(f"Dropped {study}. `lyapscope gc` frees its space; until then, running it again costs nothing.")
+
+
+def freeze(study: StudyArgument, lake: LakeOption = None) -> None:
+    """Protect a study: no run, refresh, upgrade, gc or drop will change it."""
+    from lake.upkeep import set_frozen
+
+    with _writing(lake) as root:
+        set_frozen(root, study, True)
+    print(f"Froze {study}.")
+
+
+def unfreeze(study: StudyArgument, lake: LakeOption = None) -> None:
+    """Let a frozen study change again."""
+    from lake.upkeep import set_frozen
+
+    with _writing(lake) as root:
+        set_frozen(root, study, False)
+    print(f"Unfroze {study}.")

@@ -1,0 +1,104 @@
+"""Commands that compute: run, refresh and new."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from pipeline.commands.options import DryRunOption, LakeOption, SchedulerOption, WorkersOption
+from pipeline.commands.output import print_rows, say
+
+if TYPE_CHECKING:
+    from pipeline.jobs.run import Outcome
+    from pipeline.jobs.study_file import StudyFile
+
+
+def run(
+    studies: Annotated[list[str], Argument(metavar="STUDY...", help="Built-in studies or .toml files.")],
+    lake: LakeOption = None,
+    dry_run: DryRunOption = False,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Run studies, computing only what the lake is missing."""
+    from lake.root import locate
+    from pipeline.jobs import run as runner
+
+    if dry_run:
+        _print_plan(locate(lake), runner.load_studies(tuple(studies)), workers)
+    else:
+        _print_outcomes(runner.run(*studies, lake=lake, workers=workers, scheduler=scheduler))
+
+
+def refresh(
+    lake: LakeOption = None,
+    cron: Annotated[
+        str | None, Option(metavar="SCHEDULE", help='Keep running and refresh on this schedule: "0 2 * * *".')
+    ] = None,
+    dry_run: DryRunOption = False,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Rerun every study that the lake knows, picking up edited study files and new recordings."""
+    from lake.manifest import read_manifests
+    from lake.root import locate_existing
+    from pipeline.jobs import refresh as refresher
+    from pipeline.jobs.run import raise_for_failures
+
+    root = locate_existing(lake)
+    if dry_run:
+        unfrozen = [manifest for manifest in read_manifests(root).values() if not manifest.frozen]
+        _print_plan(root, [refresher.current_study(manifest) for manifest in unfrozen], workers)
+    elif cron is not None:
+        from pipeline.jobs.schedule import repeat
+
+        options = {"--lake": root, "--workers": workers, "--scheduler": scheduler}
+        repeat(root, cron, [f"{name}={value}" for name, value in options.items() if value is not None], say)
+    else:
+        outcomes = refresher.refresh(root, workers, scheduler)
+        _print_outcomes([outcome for outcome in outcomes if not outcome.failures])
+        raise_for_failures(outcomes)
+        if not outcomes:
+            say(f"The lake at {root} has no study to refresh. `lyapscope run` adds one.")
+
+
+def new(
+    file: Annotated[Path, Argument(metavar="FILE", help="The study file to write, such as jerk.toml.")],
+    lake: LakeOption = None,
+) -> None:
+    """Write a commented study file to start from."""
+    from pipeline.jobs.template import write_template
+
+    print(f"Wrote {(path := write_template(file))}. Edit it, then: lyapscope run {path}")
+
+
+def _print_outcomes(outcomes: "list[Outcome]") -> None:
+    from pipeline.jobs.progress import describe_seconds
+
+    for outcome in outcomes:
+        done = f"ran {outcome.jobs} jobs in {describe_seconds(outcome.seconds)}"
+        print(f"{outcome.study}: {done if outcome.jobs else 'up to date'}")
+
+
+def _print_plan(root: Path, files: "list[StudyFile]", workers: int | None) -> None:
+    from pipeline.jobs.executors import usable_cores
+    from pipeline.jobs.progress import describe_seconds, describe_size
+    from pipeline.jobs.run import missing_jobs
+
+    def row(study: str, stage: str, jobs: list) -> tuple:
+        seconds = sum(job.seconds for job in jobs) / (workers or usable_cores())
+        return (
+            study,
+            stage,
+            len(jobs),
+            describe_seconds(seconds),
+            describe_size(sum(job.size for job in jobs)),
+        )
+
+    rows = []
+    for file in files:
+        missing = missing_jobs(root, file)
+        rows += [row(file.study.name, stage, jobs) for stage, jobs in missing.items()]
+        everything = [job for jobs in missing.values() for job in jobs]
+        rows.append(row(file.study.name, "total" if everything else "up to date", everything))
+    print_rows(["study", "stage", "jobs", "time, roughly", "disk, roughly"], rows)

@@ -1,0 +1,148 @@
+"""Applying a lake's trained model to a new signal, prepared exactly as its training samples were."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lake.manifest import lake_version
+from lake.root import LakePath, locate_existing
+from lake.store import stored_path
+from lake.views import connect
+from pipeline.errors import InputError, unknown
+from pipeline.imaging.settings import ImageSettings
+from pipeline.models.network_settings import NetworkSettings
+
+_MOST_REFERENCE_VECTORS = 4000
+
+
+def find_model(lake: LakePath, name: str) -> dict[str, Any]:
+    """The row of `models` for `study/model`, a model's name, or a study's name for its best model."""
+    rows = connect(lake).sql("FROM models ORDER BY study, model").to_arrow_table().to_pylist()
+    by_full_name = {f"{row['study']}/{row['model']}": row for row in rows}
+    matches = [
+        full_name
+        for full_name, row in by_full_name.items()
+        if name in (full_name, row["model"]) or (name == row["study"] and row["best"])
+    ]
+    if not matches:
+        raise unknown("model", name, by_full_name)
+    if len(matches) > 1:
+        raise InputError(f"Several models are called {name!r}: choose one of {', '.join(matches)}.")
+    return by_full_name[matches[0]]
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    row: dict[str, Any]
+    image: ImageSettings | None
+    settings: NetworkSettings | None
+    network: Any
+    head: Any
+    windows: list[tuple[int, int, float]]  # of its training samples: skip, length and step
+    training_vectors: np.ndarray
+
+
+@lru_cache(maxsize=2)
+def _load(root: Path, name: str, version: tuple) -> _Loaded:
+    from pipeline.jobs.study import Images
+
+    row, connection = find_model(root, name), connect(root)
+    image = settings = network = head = None
+    if row["network_path"]:
+        from pipeline.models.inference import load_network
+
+        study = connection.execute("SELECT settings FROM studies WHERE study = ?", [row["study"]]).fetchall()
+        image = Images.from_table(json.loads(study[0][0])["images"] or {}).of_kind(row["image"])
+        settings = NetworkSettings(**json.loads(row["settings"])["network"])
+        network = load_network(settings, stored_path(root, row["network_path"]))
+    if row["head_path"]:
+        from pipeline.models.heads import load_head
+
+        head = load_head(stored_path(root, row["head_path"]))
+    windows = connection.execute(
+        """SELECT DISTINCT skip, length, step FROM samples
+           JOIN orbits USING (study, orbit_id) JOIN sweeps USING (study, sweep)
+           WHERE study = ? ORDER BY length, skip""",
+        [row["study"]],
+    ).fetchall()
+    vectors = connection.execute(
+        """SELECT vector FROM embeddings JOIN splits USING (study, sample_id)
+           WHERE study = ? AND model = ? AND fold = 0 AND split = 'train' ORDER BY sample_id LIMIT ?""",
+        [row["study"], row["base"], _MOST_REFERENCE_VECTORS],
+    ).fetchnumpy()["vector"]
+    return _Loaded(row, image, settings, network, head, windows, np.stack(list(vectors)))
+
+
+def _loaded(lake: LakePath, name: str) -> _Loaded:
+    root = locate_existing(lake)
+    return _load(root, name, lake_version(root))
+
+
+def apply_model(lake: LakePath, name: str, signal: np.ndarray, dt: float | None = None) -> dict[str, Any]:
+    from pipeline.models.familiarity import unfamiliarity
+
+    model = _loaded(lake, name)
+    window, notes = _like_training(np.asarray(signal, dtype=float), dt, model.windows)
+    vectors, probabilities = _describe(model, window)
+    if model.head:
+        probabilities = model.head.probabilities(vectors)
+    if (distance := float(unfamiliarity(model.training_vectors, vectors)[0])) > 1:
+        notes.append(
+            f"This signal is unlike the model's training data ({distance:.1f} times the distance that counts "
+            "as familiar), so don't rely on the prediction."
+        )
+    classes = model.row["classes"]
+    return {
+        "model": f"{model.row['study']}/{model.row['model']}",
+        "predicted": classes[int(probabilities[0].argmax())],
+        "probabilities": dict(zip(classes, probabilities[0].tolist(), strict=True)),
+        "notes": notes,
+    }
+
+
+def _describe(model: _Loaded, window: np.ndarray) -> tuple[np.ndarray, Any]:
+    """The signal's vector, and the network's own probabilities if there is a network."""
+    if model.image is None or model.settings is None:
+        from pipeline.models.return_features import return_map_features
+
+        return return_map_features(window)[None], None
+    from pipeline.imaging.render import render
+    from pipeline.models.inference import frozen_features
+
+    inputs = render(window, model.image)[None]
+    if model.settings.frozen:
+        inputs = frozen_features(model.settings, inputs.__getitem__, 1)
+    return model.network.infer(inputs.__getitem__, 1)
+
+
+def _like_training(
+    signal: np.ndarray, dt: float | None, windows: list[tuple[int, int, float]]
+) -> tuple[np.ndarray, list[str]]:
+    notes = []
+    if not (finite := np.isfinite(signal)).all():
+        edges = np.flatnonzero(np.diff(finite, prepend=False, append=False)).reshape(-1, 2)
+        first, last = max(edges, key=lambda edge: edge[1] - edge[0], default=(0, 0))
+        signal = signal[first:last]
+        notes.append(f"The model saw only the longest stretch without gaps: values {first + 1} to {last}.")
+    (_, shortest, _), (skip, longest, _) = windows[0], windows[-1]
+    if len(signal) < shortest:
+        notes.append(
+            f"The signal has {len(signal):,} values, unlike the training data's {shortest:,} or more."
+        )
+    elif len(signal) > longest:
+        first = min(skip, len(signal) - longest)
+        signal = signal[first : first + longest]
+        notes.append(f"As in training, the model saw {longest:,} values, from number {first + 1:,} on.")
+    steps = sorted({step for _, _, step in windows})
+    if dt is not None and steps != [1.0] and not np.isclose(steps, dt, rtol=0.01, atol=0).any():
+        notes.append(f"The sampling interval is {dt:g}, unlike the training data's {steps[0]:g}.")
+    return signal, notes
+
+
+def explain_image(lake: LakePath, study: str, base: str, image: np.ndarray) -> np.ndarray:
+    """Where the network looked, from 0 to 1: attention for the ViT, Grad-CAM for a CNN."""
+    return _loaded(lake, f"{study}/{base}").network.explain(image)

@@ -1,0 +1,71 @@
+"""A picture of every sample, for each kind that the study needs."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+
+from lake.parquet import read_table
+from lake.store import digest, entry_name
+from pipeline.imaging import settings as imaging
+from pipeline.jobs.context import Context
+from pipeline.jobs.ids import as_text
+from pipeline.jobs.job import Job, Workspace
+from pipeline.jobs.pieces import Pieces, Recipe, plan_pieces
+from pipeline.jobs.samples import SIGNAL_VERSIONS, SampleSet
+from pipeline.jobs.signals import Source, read_samples
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Pictures:
+    folder: str  # names the settings, so with a sample's id it names the pixels
+    pieces: Pieces
+    ids: np.ndarray
+
+    def take(self, indices: np.ndarray) -> "Pictures":
+        return Pictures(self.folder, self.pieces.take(indices), self.ids[indices])
+
+    def paths(self) -> list[str]:
+        pairs = zip(self.pieces.piece, as_text(self.ids).to_pylist(), strict=True)
+        return [f"{self.pieces.entries[piece]}/{sample_id}.png" for piece, sample_id in pairs]
+
+
+def draw_images(context: Context, samples: SampleSet) -> dict[str, Pictures]:
+    return {
+        kind: _draw_kind(context, samples, settings) for kind, settings in context.study.image_kinds.items()
+    }
+
+
+def _draw_kind(context: Context, samples: SampleSet, settings: imaging.ImageSettings) -> Pictures:
+    length = samples.rows["length"].mean() if len(samples) else 0
+    recipe = Recipe(
+        entry_name("pictures", digest(SIGNAL_VERSIONS, imaging.VERSION, asdict(settings))),
+        lambda positions: partial(_draw, samples.sources(positions), settings),
+        seconds=1.5e-3 + 1.5e-7 * length,
+        size=12_000 * ((settings.size or 240) / 240) ** 2,
+    )
+    pieces, jobs = plan_pieces(context, recipe, samples.ids)
+    context.run("images", jobs)
+    pictures = Pictures(recipe.folder, pieces, samples.ids)
+    entry = entry_name("images", digest(VERSION, samples.entry, pieces.entries, pieces.piece))
+    context.run("image list", [Job(entry, partial(_list, samples.entry, pictures, settings.kind))])
+    context.show(entry)
+    return pictures
+
+
+def _draw(sources: list[Source], settings: imaging.ImageSettings, workspace: Workspace) -> None:
+    from pipeline.imaging.render import render_png
+
+    for source, signal in zip(sources, read_samples(workspace.root, sources), strict=True):
+        (workspace.folder / f"{source.sample_id}.png").write_bytes(render_png(signal, settings))
+
+
+def _list(samples_entry: str, pictures: Pictures, kind: str, workspace: Workspace) -> None:
+    samples = read_table(workspace.root / samples_entry, "samples", ["sample_id", "orbit_id", "label"])
+    workspace.write(
+        "images",
+        dict(zip(samples.column_names, samples.columns, strict=True))
+        | {"kind": kind, "path": pictures.paths()},
+    )

@@ -1,0 +1,109 @@
+"""A study's `[[models]]`: features, networks and heads on every fold, then their tables."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from pipeline.errors import InputError
+from pipeline.jobs import scores
+from pipeline.jobs.context import Context, StageFailed
+from pipeline.jobs.dataset import Dataset, prepare_dataset
+from pipeline.jobs.features import Features, frozen_vectors, return_map_vectors
+from pipeline.jobs.images import Pictures
+from pipeline.jobs.job import Job
+from pipeline.jobs.samples import SampleSet
+from pipeline.jobs.scores import Trained
+from pipeline.jobs.study_models import Model
+from pipeline.jobs.training import best_on_validation, head_job, network_job
+from pipeline.models.network_settings import WEIGHTS_SUFFIXES, NetworkSettings
+
+
+def train_models(context: Context, samples: SampleSet, pictures: dict[str, Pictures]) -> None:
+    """A model that fails is recorded, and the others finish."""
+    dataset = prepare_dataset(context, samples)
+    trained: list[Trained] = []
+    listing = None
+    for model in context.study.models:
+        try:
+            trained += _train_model(context, model, samples, pictures, dataset)
+        except InputError as error:
+            context.fail(model.name, str(error))
+        except StageFailed:
+            continue
+        if trained and context.is_first_run and context.executor:
+            listing = _list_models(context, trained, dataset, listing)
+            context.publish_stage()
+    if trained:
+        _list_models(context, trained, dataset, listing)
+
+
+def _list_models(context: Context, trained: list[Trained], dataset: Dataset, earlier: str | None) -> str:
+    job = scores.listing_job(trained, dataset)
+    if earlier and earlier != job.entry:
+        context.withdraw(earlier)
+    _publish(context, "model list", [job])
+    return job.entry
+
+
+def _publish(context: Context, stage: str, jobs: list[Job]) -> None:
+    context.run(stage, jobs)
+    for job in jobs:
+        context.show(job.entry)
+
+
+def _train_model(
+    context: Context, model: Model, samples: SampleSet, pictures: dict[str, Pictures], dataset: Dataset
+) -> list[Trained]:
+    kind = context.study.image_kind(model)
+    base = Trained(model.name, model.network, "softmax", kind, [], None, None)
+    if kind is None:
+        vectors = return_map_vectors(context, f"{model.name} features", samples, dataset.positions)
+        features, trained = [vectors] * len(dataset.folds), []
+    else:
+        settings, entries, features = _train_networks(
+            context, model, pictures[kind].take(dataset.positions), dataset
+        )
+        base = replace(base, entries=entries, settings=settings, network_entry=entries[0])
+        trained = [base]
+    for head in model.head_settings:
+        jobs = [head_job(head, *pair) for pair in zip(features, dataset.folds, strict=True)]
+        with suppress(StageFailed):
+            context.run(f"{model.name}+{head.kind}", jobs)
+            trained.append(replace(base, head=head.kind, entries=[job.entry for job in jobs]))
+    tables = [scores.embedding_job(model.name, features[0], dataset.ids)]
+    _publish(
+        context, f"{model.name} scores", tables + [scores.scoring_job(each, dataset) for each in trained]
+    )
+    return trained
+
+
+def _train_networks(
+    context: Context, model: Model, pictures: Pictures, dataset: Dataset
+) -> tuple[NetworkSettings, list[str], list[Features]]:
+    """The first fold's chosen settings, and each fold's chosen network with its features."""
+    candidates = [_with_weights_found(context, settings) for settings in model.candidates]
+    inputs = [
+        frozen_vectors(context, f"{model.name} features", settings, pictures) if settings.frozen else pictures
+        for settings in candidates
+    ]
+    jobs = [
+        [network_job(*pair, fold) for pair in zip(candidates, inputs, strict=True)] for fold in dataset.folds
+    ]
+    context.run(model.name, [job for fold_jobs in jobs for job in fold_jobs])
+    choices, entries, features = [], [], []
+    for fold_jobs in jobs:
+        tried = [job.entry for job in fold_jobs]
+        choices.append(
+            choice := best_on_validation(context.root, tried) if all(map(context.has, tried)) else 0
+        )
+        entries.append(tried[choice])
+        frozen = inputs[choice]
+        features.append(
+            frozen if isinstance(frozen, Features) else Features.in_entry(tried[choice], len(dataset.ids))
+        )
+    return candidates[choices[0]], entries, features
+
+
+def _with_weights_found(context: Context, settings: NetworkSettings) -> NetworkSettings:
+    if settings.weights and settings.weights.lower().endswith(WEIGHTS_SUFFIXES):
+        return replace(settings, weights=str(context.file.resolve(settings.weights)))
+    return settings

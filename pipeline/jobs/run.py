@@ -1,0 +1,94 @@
+"""Running studies into a lake."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from lake.activity import reporting
+from lake.manifest import Manifest, read_manifest
+from lake.root import LakePath, locate, writing
+from lake.upkeep import refuse_if_frozen, repair_mirrors
+from pipeline.errors import InputError, RunFailed
+from pipeline.jobs.context import Context, StageFailed
+from pipeline.jobs.executors import Executor, open_executor
+from pipeline.jobs.job import Job
+from pipeline.jobs.progress import Reporter
+from pipeline.jobs.stages import run_stages
+from pipeline.jobs.study_file import StudyFile, load_study
+
+
+@dataclass(frozen=True)
+class Outcome:
+    study: str
+    jobs: int  # that ran; 0 when everything was there already
+    seconds: float
+    failures: list[str]
+
+
+def run(
+    *studies: str | os.PathLike[str],
+    lake: LakePath = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> list[Outcome]:
+    """Run built-in studies or `.toml` files, computing only what the lake is missing.
+
+    Every study is checked before any work. If a job fails, the rest finish and then `RunFailed` is raised.
+    """
+    root, files, console = locate(lake), load_studies(studies), Console(stderr=True, quiet=not progress)
+    for file in files:
+        _previous_version(root, file)
+    with open_executor(workers, scheduler) as executor:
+        outcomes = []
+        for file in files:
+            with writing(root, console.out):
+                outcomes.append(run_study(root, file, executor, console))
+    raise_for_failures(outcomes)
+    return outcomes
+
+
+def load_studies(studies: tuple[str | os.PathLike[str], ...]) -> list[StudyFile]:
+    files = list({file.source: file for file in map(load_study, studies)}.values())
+    names = [file.study.name for file in files]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two of these studies are called {repeated[0]!r}: give each its own `name`.")
+    return files
+
+
+def raise_for_failures(outcomes: list[Outcome]) -> None:
+    if failures := [f"{outcome.study}: {failure}" for outcome in outcomes for failure in outcome.failures]:
+        raise RunFailed("\n".join(failures))
+
+
+def _previous_version(root: Path, file: StudyFile) -> Manifest | None:
+    if previous := read_manifest(root, file.study.name):
+        refuse_if_frozen(previous)
+    return previous
+
+
+def run_study(root: Path, file: StudyFile, executor: Executor, console: Console) -> Outcome:
+    """The caller holds the writer's lock."""
+    name, began, previous = file.study.name, time.perf_counter(), _previous_version(root, file)
+    with reporting(root, name) as activity:
+        repair_mirrors(root)
+        context = Context(root, file, previous, executor, Reporter(name, console, activity))
+        try:
+            run_stages(context)
+        except StageFailed:
+            context.publish_end(finished=False)
+        else:
+            context.publish_end(finished=True)
+        activity.error = "\n".join(context.failures) or None
+    return Outcome(name, len(context.runs), time.perf_counter() - began, context.failures)
+
+
+def missing_jobs(root: Path, file: StudyFile) -> dict[str, list[Job]]:
+    """By stage, what a run would compute. Writes nothing."""
+    name = file.study.name
+    context = Context(root, file, read_manifest(root, name), None, Reporter(name, Console(quiet=True)))
+    run_stages(context)
+    return context.missing

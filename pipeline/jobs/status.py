@@ -1,0 +1,63 @@
+"""What a lake holds, and whether a refresh would change it."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from lake import store
+from lake.activity import Activity, read_activities
+from lake.errors import LakeError
+from lake.files import has_size
+from lake.manifest import Manifest, read_manifests
+from lake.parquet import count_rows
+from lake.upkeep import unused_entries
+from pipeline.errors import InputError
+from pipeline.jobs.progress import describe_size
+from pipeline.jobs.refresh import current_study
+from pipeline.jobs.run import missing_jobs
+
+STATUS_COLUMNS = ("study", "state", "orbits", "images", "models", "recordings", "size", "published", "detail")
+
+
+def _bytes(root: Path, entries: list[str]) -> int:
+    return sum(sum(store.receipt(root, entry).values()) for entry in entries)
+
+
+def unused_bytes(root: Path) -> int:
+    return _bytes(root, unused_entries(root))
+
+
+def study_statuses(root: Path) -> list[tuple[Any, ...]]:
+    rows, activities = [], read_activities(root)
+    for name, manifest in read_manifests(root).items():
+        state, detail = _state(root, manifest, activities.get(name))
+        counts = [_count(root, manifest, table) for table in STATUS_COLUMNS[2:6]]
+        published = f"{datetime.fromtimestamp(manifest.published):%Y-%m-%d %H:%M}"
+        rows.append((name, state, *counts, describe_size(_bytes(root, manifest.entries)), published, detail))
+    return rows
+
+
+def _count(root: Path, manifest: Manifest, table: str) -> int | None:
+    files = {store.stored_path(root, file): size for file, size in manifest.tables.get(table, {}).items()}
+    return sum(map(count_rows, files)) if all(has_size(*file) for file in files.items()) else None
+
+
+def _state(root: Path, manifest: Manifest, activity: Activity | None) -> tuple[str, str]:
+    if activity and activity.state == "running":
+        return "running", f"{activity.stage}, {activity.progress:.0%}"
+    if damaged := [entry for entry in manifest.entries if not store.is_whole(root, entry)]:
+        return "damaged", f"a file in {damaged[0]} is truncated or missing; a rerun rebuilds it"
+    if manifest.frozen:
+        return "frozen", ""
+    try:
+        file = current_study(manifest)
+        missing = missing_jobs(root, file)
+    except (InputError, LakeError) as error:
+        return "failed", str(error)
+    if failures := (activity and activity.error) or "; ".join(manifest.failures):
+        return "failed", failures
+    if missing:
+        return "stale" if manifest.finished else "unfinished", f"to compute: {', '.join(missing)}"
+    if not manifest.finished or file.settings != manifest.settings:
+        return "stale", "a refresh will publish results that are already stored"
+    return "current", ""

@@ -1,0 +1,194 @@
+"""What a study file may say."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from lake.manifest import STUDY_NAME
+from pipeline.dynamics.catalogue import BUILT_IN
+from pipeline.dynamics.sweep import Grid, Sweep, resolve_system
+from pipeline.dynamics.system import System
+from pipeline.errors import InputError
+from pipeline.imaging.settings import ImageSettings
+from pipeline.jobs.study_models import Model, with_training_defaults
+from pipeline.jobs.study_samples import Curation, Samples
+from pipeline.models.splits import SplitSettings
+from pipeline.settings import Settings, checked
+from pipeline.signals.detector_settings import DetectorSettings
+from pipeline.signals.recording_settings import RecordingSettings
+
+if TYPE_CHECKING:
+    Split, Recordings, Detector = SplitSettings, RecordingSettings, DetectorSettings
+else:
+    Split, Recordings, Detector = map(checked, (SplitSettings, RecordingSettings, DetectorSettings))
+
+Method = Literal["full-memory", "restart"]
+
+
+class Equations(Settings):
+    kind: Literal["flow", "map"] = "flow"
+    equations: dict[str, str]
+    parameters: dict[str, float] = {}
+    definitions: dict[str, str] = {}
+
+    @field_validator("equations", "definitions", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {name: repr(text) if type(text) in (int, float) else text for name, text in table.items()}
+
+
+class Lyapunov(Settings):
+    method: list[Method] = Field(["full-memory"], min_length=1)  # the first is the one in `orbits`
+    interval: PositiveFloat | None = None
+
+    @field_validator("method", mode="before")
+    @classmethod
+    def _one_or_several(cls, method: Any) -> Any:
+        return method if isinstance(method, list) else [method]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.method)) < len(self.method):
+            raise InputError(f"method = {self.method} repeats a method: list each once.")
+        if "restart" in self.method and self.interval is None:
+            raise InputError(
+                "The restart method's exponents depend on `interval`: give it, as in interval = 5."
+            )
+        return self
+
+
+class Labels(Settings):
+    rule: Literal["converged", "threshold"] = "converged"
+    check_step: bool = True
+    threshold: float = 0.001
+    smoothing: PositiveInt = 1  # points in the moving mean of lambda1
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.rule == "converged" and (self.threshold, self.smoothing) != (0.001, 1):
+            raise InputError(
+                '`threshold` and `smoothing` belong to rule = "threshold": set it or remove them.'
+            )
+        if self.smoothing % 2 == 0:
+            raise InputError(f"smoothing = {self.smoothing}: expected an odd number of points, such as 5.")
+        return self
+
+
+class Images(Settings):
+    kinds: list[str] = []  # empty: scalograms of flows, line plots of maps
+    size: int | None = ImageSettings.size
+    wavelet: str = ImageSettings.wavelet
+    voices: int = ImageSettings.voices
+
+    def of_kind(self, kind: str) -> ImageSettings:
+        wavelet: dict[str, Any] = {"wavelet": self.wavelet, "voices": self.voices}
+        return ImageSettings(kind, self.size, **(wavelet if kind == "scalogram" else {}))
+
+
+class Study(Settings):
+    name: str
+    description: str = ""
+    systems: dict[str, Equations] = {}
+    sweeps: list[Sweep] = []
+    lyapunov: Lyapunov = Field(default_factory=Lyapunov)
+    labels: Labels = Field(default_factory=Labels)
+    samples: Samples = Field(default_factory=Samples)
+    curation: list[Curation] = []
+    images: Images | None = None
+    split: Split = SplitSettings()
+    training: dict[str, Any] = {}  # defaults for every network
+    models: list[Model] = []
+    recordings: Recordings | None = None
+    detector: Detector | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, table: dict[str, Any]) -> dict[str, Any]:
+        table = with_training_defaults(table)
+        own, sweeps = table.get("systems"), table.get("sweeps")
+        if isinstance(sweeps, list):
+            table = table | {"sweeps": [_or_default_sweep(sweep, own) for sweep in sweeps]}
+        return table
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not STUDY_NAME.fullmatch(name):
+            raise InputError(
+                f"{name!r} can't name a study: use up to 64 lower-case letters, digits, - and _, "
+                "starting with a letter."
+            )
+        return name
+
+    @cached_property
+    def own_systems(self) -> dict[str, System]:
+        systems = {}
+        for name, table in self.systems.items():
+            try:
+                systems[name] = System(name, table.kind, table.equations, table.parameters, table.definitions)
+            except InputError as error:
+                raise InputError(f"In systems.{name}: {error}") from None
+        return systems
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        grids, systems = [], self.own_systems
+        for number, sweep in enumerate(self.sweeps, 1):
+            try:
+                grids.append(sweep.expand(resolve_system(sweep.system, systems)))
+            except InputError as error:
+                raise InputError(f"In sweeps[{number}]: {error}") from None
+        return grids
+
+    @cached_property
+    def image_kinds(self) -> dict[str, ImageSettings]:
+        """Those listed, and any other that a network reads. The first is a network's default."""
+        images, networks = self.images or Images(), [model for model in self.models if model.is_network]
+        kinds = list(images.kinds)
+        if not kinds and (self.images or any(model.image is None for model in networks)):
+            only_maps = all(grid.batch.system.kind == "map" for grid in self.grids)
+            kinds = ["line" if only_maps else "scalogram"]
+        kinds += [model.image for model in networks if model.image]
+        return {kind: images.of_kind(kind) for kind in kinds}
+
+    def image_kind(self, model: Model) -> str | None:
+        return (model.image or next(iter(self.image_kinds))) if model.is_network else None
+
+    @property
+    def has_samples(self) -> bool:
+        return bool(self.image_kinds or self.models)
+
+    def check(self) -> None:
+        """What no single table can tell, checked before any work."""
+        grids = self.grids
+        if not (grids or self.recordings or self.detector):
+            raise InputError("The study has nothing to do: add a [[sweeps]] table.")
+        if self.has_samples:
+            sampled = [grid for grid, sweep in zip(grids, self.sweeps, strict=True) if sweep.trajectories]
+            if not sampled:
+                raise InputError("Images and models need trajectories: add a sweep with trajectories = true.")
+            self.samples.check(sampled, self.curation)
+        elif self.curation:
+            raise InputError(
+                "[[curation]] acts on samples, and the study has none: add [images] or [[models]]."
+            )
+        names = [model.name for model in self.models]
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"Two models are called {name!r}: give each its own `name`.")
+        if self.detector and self.models:
+            raise InputError("A study trains either the [detector] or [[models]]: put them in two files.")
+        if not self.split.validation and any(model.searches for model in self.models):
+            raise InputError("A search chooses on validation data: set `validation` above 0 in [split].")
+
+
+def _or_default_sweep(sweep: Any, own_systems: Any) -> Any:
+    """A table that only names a built-in system stands for that system's default sweep."""
+    if not isinstance(sweep, dict) or sweep.keys() - {"trajectories"} != {"system"}:
+        return sweep
+    name = str(sweep["system"])
+    is_own = isinstance(own_systems, dict) and name in own_systems
+    return sweep if is_own or name.lower() not in BUILT_IN else BUILT_IN[name.lower()].sweep | sweep

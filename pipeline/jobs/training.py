@@ -1,0 +1,113 @@
+"""Training one network or one head on one fold."""
+
+import json
+import shutil
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lake.store import digest, entry_name
+from pipeline.jobs.dataset import Fold
+from pipeline.jobs.features import VECTORS, Features, forward_seconds, image_reader
+from pipeline.jobs.images import Pictures
+from pipeline.jobs.job import Job, Workspace
+from pipeline.models import head_settings, network_settings
+from pipeline.models.head_settings import HeadSettings
+from pipeline.models.network_settings import NetworkSettings, weights_fingerprint
+
+VERSION = 1
+_PROBABILITIES = "probabilities.npy"
+_OUTCOME = "outcome.json"
+
+
+def read_probabilities(root: Path, entry: str) -> np.ndarray:
+    return np.load(root / entry / _PROBABILITIES)
+
+
+def read_outcome(root: Path, entry: str) -> dict[str, Any]:
+    """`merit`, and a network's `history` or a head's `chosen` parameters."""
+    return json.loads((root / entry / _OUTCOME).read_bytes())
+
+
+def best_on_validation(root: Path, entries: list[str]) -> int:
+    """By accuracy, then by log loss, then the first."""
+    merits = [read_outcome(root, entry)["merit"] for entry in entries]
+    return merits.index(max(merits))
+
+
+def _record(workspace: Workspace, fold: Fold, probabilities: np.ndarray, **outcome: Any) -> None:
+    from pipeline.models.metrics import score
+
+    np.save(workspace.folder / _PROBABILITIES, probabilities)
+    merit = []
+    if len(validation := fold.side("validation")):
+        scores = {name: value for name, _, value in score(fold.labels[validation], probabilities[validation])}
+        merit = [scores["accuracy"], -scores["log_loss"]]
+    (workspace.folder / _OUTCOME).write_text(json.dumps({"merit": merit, **outcome}))
+
+
+def network_job(settings: NetworkSettings, inputs: Pictures | Features, fold: Fold) -> Job:
+    """A frozen network's inputs are its features."""
+    source = inputs.key if isinstance(inputs, Features) else (inputs.folder, inputs.ids)
+    recipe = asdict(settings) | {"weights": weights_fingerprint(settings)}
+    entry = entry_name("networks", digest(VERSION, network_settings.VERSION, recipe, source, asdict(fold)))
+    passes = 0.0 if settings.frozen else 3 * settings.epochs * len(fold.labels)
+    seconds, size = 10 + passes * forward_seconds(settings), 1e6 if settings.frozen else 5e7
+    return Job(entry, partial(_train, settings, inputs, fold), seconds, size, True, not settings.frozen)
+
+
+def _train(settings: NetworkSettings, inputs: Pictures | Features, fold: Fold, workspace: Workspace) -> None:
+    from pipeline.models.inference import device_name, load_network
+    from pipeline.models.training import train_network
+
+    workspace.device = device_name()
+    if isinstance(inputs, Features):
+        read = partial(np.take, inputs.read(workspace.root), axis=0)
+    else:
+        read = partial(image_reader(workspace.root, inputs.paths()))
+    workspace.checkpoints.mkdir(parents=True, exist_ok=True)
+    history = train_network(
+        settings,
+        read,
+        fold.labels,
+        fold.side("train"),
+        fold.side("validation"),
+        fold.class_count,
+        workspace.checkpoints,
+        lambda epoch: workspace.progress(epoch["epoch"] / (settings.epochs + 1)),
+    )
+    shutil.copytree(
+        workspace.checkpoints, workspace.folder, dirs_exist_ok=True, copy_function=shutil.copyfile
+    )
+    vectors, probabilities = load_network(settings, workspace.folder).infer(read, len(fold.labels))
+    if not settings.frozen:
+        np.save(workspace.folder / VECTORS, vectors)
+    _record(workspace, fold, probabilities, history=history)
+
+
+def head_job(settings: HeadSettings, features: Features, fold: Fold) -> Job:
+    entry = entry_name(
+        "heads", digest(VERSION, head_settings.VERSION, asdict(settings), features.key, asdict(fold))
+    )
+    return Job(
+        entry, partial(_fit, settings, features, fold), 1 + 2e-3 * len(fold.labels), 1e6, parallel=True
+    )
+
+
+def _fit(settings: HeadSettings, features: Features, fold: Fold, workspace: Workspace) -> None:
+    from pipeline.models.heads import fit_head
+
+    vectors, train, validation = features.read(workspace.root), fold.side("train"), fold.side("validation")
+    head = fit_head(
+        settings,
+        vectors[train],
+        fold.labels[train],
+        vectors[validation],
+        fold.labels[validation],
+        fold.class_count,
+    )
+    head.save(workspace.folder)
+    _record(workspace, fold, head.probabilities(vectors), chosen=head.chosen)
