@@ -23,10 +23,13 @@ def attention_rollout(model: Any, weights: Weights, image: Array) -> Array:
 
 
 def grad_cam(classifier: Any, weights: Weights, feature_map: Array) -> Array:
-    """The feature map's channels, weighted by how much each raises the predicted class's logit."""
+    """The feature map's channels, weighted by how much each favours the predicted class over the rest."""
     feature_map = feature_map.astype(jnp.float32)
 
-    def best_logit(pooled: Array) -> Array:
-        return evaluate(classifier, weights, pooled[None]).max()
+    def lead(pooled: Array) -> Array:
+        logits = evaluate(classifier, weights, pooled[None])
+        return logits.max() - logits.mean()
 
-    return jax.nn.relu(feature_map @ jax.grad(best_logit)(feature_map.mean((0, 1))))
+    # A frozen network's classifier reads each channel's excess over its mean in training.
+    excess = feature_map - weights.get("features/mean", 0)
+    return jax.nn.relu(excess @ jax.grad(lead)(feature_map.mean((0, 1))))

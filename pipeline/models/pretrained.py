@@ -1,6 +1,7 @@
 """A CNN's ImageNet weights, from the hub, from Keras's download or from a file. Never random ones."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from pipeline.errors import InputError
-from pipeline.models.backend import Weights, build_blank
+from pipeline.models.backend import Weights, build_blank, keras
 from pipeline.models.cnns import stock_backbone
 from pipeline.models.network_settings import NetworkSettings, weights_file
 from pipeline.models.timm_layout import MODULE_NAMES, keras_order, tensor_name
@@ -19,11 +20,16 @@ _SYMMETRIC = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
 _CAFFE = (123.68 / 255, 116.779 / 255, 103.939 / 255), (1 / 255, 1 / 255, 1 / 255)
 _KERAS_COLOURS = {"densenet121": _IMAGENET, "vgg16": _CAFFE, "vgg19": _CAFFE}
 _TIMM_COLOURS = {"inceptionv3": _SYMMETRIC}
+_HUB_SECONDS = 20
+
+# A file of another network draws dozens of these, on top of the one error that `_read_keras` raises.
+warnings.filterwarnings("ignore", "Skipping nested container", module="keras")
 
 
 def pretrained_weights(settings: NetworkSettings, backbone: Any) -> Weights:
     """A value for every variable of `backbone`, as `cnn_backbone` builds it."""
     path = weights_file(settings)
+    timm_colours = _TIMM_COLOURS.get(settings.network, _IMAGENET)
     if settings.keras_layout:
         weights = _read_keras(settings, path)
         colours = _KERAS_COLOURS.get(settings.network, _SYMMETRIC)
@@ -34,11 +40,11 @@ def pretrained_weights(settings: NetworkSettings, backbone: Any) -> Weights:
         )
     elif path:
         weights = _read_timm(settings, path, backbone)
-        colours = _TIMM_COLOURS.get(settings.network, _IMAGENET)
+        colours = timm_colours
     else:
         weights = _read_timm(settings, hub_file(settings, "model.safetensors"), backbone)
-        config = json.loads(hub_file(settings, "config.json").read_bytes())["pretrained_cfg"]
-        colours = config["mean"], config["std"]
+        config = json.loads(hub_file(settings, "config.json").read_bytes()).get("pretrained_cfg")
+        colours = (config["mean"], config["std"]) if config else timm_colours
     if not all(np.isfinite(values).all() for values in weights.values()):
         raise _unusable(settings, "some of its numbers are not finite")
     weights["colours/mean"], weights["colours/deviation"] = np.array(colours, np.float32)
@@ -46,13 +52,17 @@ def pretrained_weights(settings: NetworkSettings, backbone: Any) -> Weights:
 
 
 def hub_file(settings: NetworkSettings, name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     repository = str(settings.weights)
     try:
         # A copy in the cache is used as it is: no waiting offline, and no change between runs.
         cached = try_to_load_from_cache(repository, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+        if isinstance(cached, str):
+            return Path(cached)
+        # The download itself retries an unreachable hub for minutes; this asks once.
+        get_hf_file_metadata(hf_hub_url(repository, name), timeout=_HUB_SECONDS)
+        return Path(hf_hub_download(repository, name))
     except Exception as error:  # The hub's client passes on the errors of its HTTP library.
         raise _unreachable(settings, error) from error
 
@@ -76,9 +86,14 @@ def _read_timm(settings: NetworkSettings, path: Path, backbone: Any) -> Weights:
 
 def _read_keras(settings: NetworkSettings, path: Path | None) -> Weights:
     def read() -> Weights:
-        # Inside `build_blank` the values land in the scope, and the variables stay blank.
-        stock = stock_backbone(settings, str(path or settings.weights))
-        return {variable.path: np.asarray(variable.value) for variable in stock.variables}
+        keras.config.disable_interactive_logging()  # Its progress bar would go to standard output.
+        with keras.StatelessScope() as scope:
+            stock = stock_backbone(settings, str(path or settings.weights))
+        # Keras skips what a file lacks with only a warning; the scope holds what it really loaded.
+        loaded = {variable.path: scope.get_current_value(variable) for variable in stock.variables}
+        if missing := [name for name, values in loaded.items() if values is None]:
+            raise ValueError(f"{missing[0]} is missing")
+        return loaded
 
     try:
         return build_blank(read)

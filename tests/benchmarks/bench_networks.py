@@ -1,0 +1,101 @@
+"""Our networks against the same ones from stock Keras layers, in CPU time; and memory against image count."""
+
+import itertools
+import multiprocessing
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from pipeline.models.backend import keras
+from pipeline.models.cnns import stock_backbone
+from pipeline.models.inference import frozen_features
+from pipeline.models.network_settings import NetworkSettings
+from pipeline.models.training import train_network
+from tests.benchmarks.timing import cpu_seconds, report_limit, report_ratio
+from tests.pipeline.models.stock_networks import stock_vit, write_keras_weights
+
+
+def random_images(count, size):
+    return np.random.default_rng(0).integers(0, 256, (count, size, size, 3), np.uint8)
+
+
+def fastest_epoch(ends):
+    """The first epoch, which compiles, has no mark before it and so is left out."""
+    return min(later - earlier for earlier, later in itertools.pairwise(ends))
+
+
+def vit_training(folder, count=128):
+    settings = NetworkSettings(epochs=3)
+    images, labels = random_images(count, 224), np.arange(count) % 2
+    ours, theirs = [], []
+
+    def mark_ours(_row):
+        ours.append(time.process_time())
+
+    train_network(settings, images.__getitem__, labels, np.arange(count), [], 2, folder, mark_ours)
+    stock = stock_vit(settings, 2)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    stock.compile(keras.optimizers.AdamW(1e-4, weight_decay=1e-4), loss)
+    mark = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: theirs.append(time.process_time()))
+    stock.fit(images / np.float32(255), labels, batch_size=32, epochs=3, verbose=0, callbacks=[mark])
+    report_ratio(
+        "ViT training, per image",
+        "stock Keras",
+        fastest_epoch(theirs) / count,
+        fastest_epoch(ours) / count,
+        2,
+    )
+
+
+def features(network, size, count, folder):
+    path = folder / f"{network}.weights.h5"
+    if not path.exists():
+        write_keras_weights(network, path)
+    settings = NetworkSettings(network, weights=str(path), input_size=size)
+    images = random_images(count, size)
+    stock, scaled = stock_backbone(settings, str(path)), images / np.float32(127.5) - 1
+    # Stock layers get the better of a small and a large batch.
+    theirs = min(
+        cpu_seconds(lambda batch=batch: stock.predict(scaled, batch_size=batch, verbose=0), repeats=1)
+        for batch in (2, count)
+    )
+    ours = cpu_seconds(lambda: frozen_features(settings, images.__getitem__, count))
+    report_ratio(
+        f"{network} features at {size} px, per image", "stock Keras", theirs / count, ours / count, 2
+    )
+
+
+def training_memory(count):
+    """Megabytes at the peak of an epoch over `count` images of 256 px, each made when it is asked for."""
+    peak, pool = 0, random_images(8, 256)
+
+    def inputs(indices):
+        nonlocal peak
+        peak = max(peak, psutil.Process().memory_info().rss)
+        return pool[indices % len(pool)]
+
+    settings = NetworkSettings(input_size=64, depth=1, epochs=1)
+    with tempfile.TemporaryDirectory() as folder:
+        everything = np.arange(count)
+        train_network(settings, inputs, everything % 2, everything, [], 2, Path(folder), lambda _row: None)
+    return peak / 2**20
+
+
+def main():
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
+        # The first run fills the compile cache, so that the other two start alike.
+        _, few, many = fresh.map(training_memory, [32, 1008, 10_080], chunksize=1)
+    report_limit("Training memory, 10,080 images", many, 4096, "MB")
+    report_limit("Training memory, 10,080 images against 1,008", many / few, 1.15, "x")
+    with tempfile.TemporaryDirectory() as folder:
+        vit_training(Path(folder) / "vit")
+        for network in ("mobilenetv2", "xception"):
+            for size, count in ((96, 64), (256, 16)):
+                features(network, size, count, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
