@@ -113,10 +113,9 @@ class System:
                 if term.operation != "name":
                     continue
                 match = declared.get(term.text) or declared.get(_spelled(term.text))
-                # Elsewhere an undeclared e is more likely a forgotten parameter than Euler's number.
-                if not match and not (
-                    term.text == "e" and text[term.position + 1 :].lstrip().startswith(("^", "**"))
-                ):
+                # Except in e^x, an undeclared e is more likely a forgotten parameter than Euler's number.
+                raised = term.text == "e" and text[term.position + 1 :].lstrip().startswith(("^", "**"))
+                if not match and not raised:
                     advice = unknown("name", term.text, dict.fromkeys(declared.values()))
                     raise pointing_at(label, text, term.position, f"{advice} Or add it to `parameters`.")
                 terms[index] = term._replace(text=match or "e")

@@ -1,0 +1,100 @@
+"""Lyapunov spectra and labels. Each orbit's result depends on its own settings alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.dynamics.batch import MAX_STEPS, Analysis, Batch
+from pipeline.dynamics.follow import follow
+from pipeline.dynamics.orbits import RENORMALISE_EVERY, Orbits, in_groups, longest_horizon
+from pipeline.dynamics.results import Results
+from pipeline.dynamics.rule import Finding
+from pipeline.dynamics.shape import SEGMENTS
+from pipeline.dynamics.solve import trajectories
+from pipeline.errors import InputError
+
+_SPECTRUM = ("exponents", "error", "running", "running_time")
+_REFINEMENT = 4
+# An orbit that overflows within this many steps may be stiff, and is tried at finer steps still.
+_SUDDEN = 2**12
+_FINEST = 64
+# An orbit that repeats within this many iterates was led there by its start, not by rounding.
+_EXACT_ITERATES = 24
+
+
+def analyse(batch: Batch, analysis: Analysis, threads: int = 1) -> Results:
+    interval = _interval_steps(batch, analysis)
+    dimension = len(batch.system.variables)
+    restarts = analysis.method == "restart" and batch.orders is not None
+    every = min(interval or RENORMALISE_EVERY, RENORMALISE_EVERY)
+    results = Results.blank(len(batch), dimension, SEGMENTS)
+
+    def analyse_group(group: slice) -> None:
+        part = batch.take(group)
+        if restarts or not analysis.converge:
+            as_asked = follow(part, Orbits(part, dimension, interval if restarts else None, every), None)
+        if not analysis.converge:
+            results.put(group, as_asked)
+            return
+        found = follow(part, Orbits(part, dimension, None, every), longest_horizon(part.steps))
+        if batch.system.kind == "map":
+            _see_past_rounding(part, found)
+        if analysis.check_step:
+            found.step_sensitive[:] = batch.system.kind == "flow" and _changes_at_finer_step(
+                part, found.regime
+            )
+        if restarts:
+            found.put(slice(None), as_asked, _SPECTRUM)
+        results.put(group, found)
+
+    in_groups(batch, threads, analyse_group)
+    return results
+
+
+def _interval_steps(batch: Batch, analysis: Analysis) -> int | None:
+    if analysis.interval is None or batch.system.kind == "map":
+        return None
+    steps = round(analysis.interval / batch.step)
+    if analysis.method == "restart" and not (
+        steps and abs(steps * batch.step / analysis.interval - 1) < 1e-6
+    ):
+        raise InputError(
+            f"The interval {analysis.interval:g} is not a whole number of steps of {batch.step:g}. "
+            f"Use {max(steps, 1) * batch.step:g}, for example."
+        )
+    return min(max(steps, 1), batch.steps)
+
+
+def _changes_at_finer_step(batch: Batch, regime: np.ndarray, refinement: int = _REFINEMENT) -> np.ndarray:
+    """Whether each orbit stops or starts being chaotic, or diverged, at a fraction of the step."""
+    steps = min(batch.steps * refinement, MAX_STEPS)
+    discard = batch.discard and min(batch.discard * refinement, steps // 2 if steps == MAX_STEPS else steps)
+    finer = replace(batch, step=batch.step / refinement, steps=steps, discard=discard)
+    again = follow(finer, Orbits(finer, tangents=1), longest_horizon(steps))
+    decided = (regime != "undecided") & (again.regime != "undecided")
+    changed = decided & ((regime == "chaotic") != (again.regime == "chaotic"))
+    changed |= (regime == "diverged") != (again.regime == "diverged")
+    stiff = np.flatnonzero((again.regime == "diverged") & ~changed & (again.horizon < _SUDDEN * finer.step))
+    if len(stiff) and refinement < _FINEST:
+        changed[stiff] = _changes_at_finer_step(batch.take(stiff), regime[stiff], refinement * _REFINEMENT)
+    return changed
+
+
+def _see_past_rounding(batch: Batch, found: Results) -> None:
+    """Relabels orbits that binary arithmetic drains of digits, as it does the tent map at a = 2."""
+    unstable = (Finding.UNSTABLE_POINT.value[1], Finding.UNSTABLE_CYCLE.value[1])
+    rows = np.flatnonzero((found.reason == unstable[0]) | (found.reason == unstable[1]))
+    if not len(rows):
+        return
+    early = trajectories(replace(batch.take(rows), steps=_EXACT_ITERATES, discard=None))
+    rows = rows[~(early[:, :, :-1] == early[:, :, -1:]).all(axis=1).any(axis=1)]
+    if not len(rows):
+        return
+    equations = {
+        name: f"({text})*(1 - 1e-13*sin({name}*1e9)^2)" for name, text in batch.system.equations.items()
+    }
+    shaken = replace(batch.take(rows), system=replace(batch.system, equations=equations))
+    again = follow(shaken, Orbits(shaken, len(equations)), longest_horizon(batch.steps))
+    chaotic = again.regime == "chaotic"
+    again.reason[:], again.transient[:] = Finding.ROUNDED_AWAY.value[1], True
+    found.put(rows[chaotic], again.take(chaotic))

@@ -1,0 +1,146 @@
+"""Follows a group of orbits, doubling the run of those that are still unclear."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.dynamics.batch import Batch
+from pipeline.dynamics.exponents import end_of_transient, estimate
+from pipeline.dynamics.graph import Graph
+from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
+from pipeline.dynamics.report import Window, report, window_of
+from pipeline.dynamics.results import Results
+from pipeline.dynamics.rule import OPEN, Evidence, Traits, judge
+from pipeline.dynamics.shape import EIGHTH, HALF, SEGMENTS, Envelope, shape_of
+from pipeline.dynamics.watch import HIGH, LOW
+
+# Shorter runs are continued before they are judged at all.
+_LEAST_JUDGED = 1024
+
+
+class _History(NamedTuple):
+    """What is carried from one horizon to the next, with the orbit as last axis."""
+
+    rows: np.ndarray
+    fractional: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    envelope: Envelope
+    growth: np.ndarray
+    window: Window
+    of_rate: np.ndarray
+    repeated: np.ndarray
+
+
+@np.errstate(all="ignore")
+def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
+    """Continues to at most `longest` steps. With None, it stops at the batch's own length."""
+    count, dimension = batch.starts.shape
+    results, traits = Results.blank(count, dimension, SEGMENTS), _traits(batch, orbits)
+    begin, length = batch.discard or 0, batch.steps - (batch.discard or 0)
+    low = high = batch.starts.T
+    if begin:
+        statistics = orbits.advance(np.array([0, begin]), np.empty((count, dimension, 0))).statistics
+        low, high = statistics[LOW, 0], statistics[HIGH, 0]
+    history = None
+    while True:
+        marks = begin + np.arange(SEGMENTS + 1) * length // SEGMENTS
+        final = longest is None or begin + 2 * length > longest
+        judged = final or length >= _LEAST_JUDGED
+        if history is None:
+            seen = _advance(orbits, marks, int(marks[HALF]), judged, np.zeros((dimension, count), bool))
+            history = _begin(batch, seen, marks, low, high)
+        else:
+            seen = _advance(orbits, marks[HALF:], int(marks[HALF]), judged, history.of_rate)
+            history = _extend(history, seen)
+        length *= 2
+        if not judged:
+            continue
+
+        overflowed = orbits.lived < marks[-1]
+        if longest is None:
+            first = np.zeros(len(overflowed), int)
+        else:
+            first = (
+                end_of_transient(history.growth, marks, EIGHTH if batch.discard is None else 0) * ~overflowed
+            )
+        leader = history.growth[HALF:].cumsum(axis=0)[-1].argmax(axis=0)
+        evidence = Evidence(
+            shape=shape_of(history.envelope, history.high - history.low),
+            growth=history.growth[:, leader, np.arange(len(leader))],
+            estimate=estimate(history.growth, marks, first, orbits.lived),
+            events=seen.events,
+            counts=seen.counts,
+            of_rate=history.of_rate,
+            steps=int(marks[-1] - marks[HALF]),
+            fractional=history.fractional,
+            overflowed=overflowed,
+            repeated_before=history.repeated,
+        )
+        judgement = judge(traits, evidence, final)
+        still_open = judgement.finding == OPEN
+        if not still_open.all():
+            # Open orbits are written too, and overwritten later: that is cheaper than picking out the rest.
+            results.put(history.rows, report(batch, evidence, judgement, history.window, seen, marks, orbits))
+        if not still_open.any():
+            return results
+        history = history._replace(
+            of_rate=evidence.shape.accumulating & (not traits.is_map), repeated=~np.isnan(judgement.period)
+        )
+        history = _chosen(history, still_open)
+        orbits.keep(still_open)
+
+
+def _advance(orbits: Orbits, marks: np.ndarray, middle: int, judged: bool, of_rate: np.ndarray) -> Stretch:
+    """A map's events are its last iterates."""
+    dimension, count = of_rate.shape
+    steps = int(marks[-1]) - middle
+    kept = min(EVENTS, steps) if orbits.is_map and judged else 0
+    tail = np.empty((count, dimension, kept))
+    seen = orbits.advance(marks, tail, middle if judged else None, of_rate)
+    if not kept:
+        return seen
+    events = np.empty((count, 1, EVENTS, 1 + dimension))
+    events[:, 0, :kept, 0], events[:, 0, :kept, 1:] = np.arange(kept), tail.swapaxes(1, 2)
+    return seen._replace(events=events, counts=np.full((count, 1), steps))
+
+
+def _begin(batch: Batch, seen: Stretch, marks: np.ndarray, low: np.ndarray, high: np.ndarray) -> _History:
+    envelope, count = Envelope.of(seen.statistics), len(batch)
+    low, high = np.minimum(low, envelope.low.min(axis=0)), np.maximum(high, envelope.high.max(axis=0))
+    return _History(
+        rows=np.arange(count),
+        fractional=np.zeros(count, bool) if batch.orders is None else (batch.orders < 1).any(axis=1),
+        low=low,
+        high=high,
+        envelope=envelope,
+        growth=seen.growth,
+        window=window_of(envelope, seen.growth, marks, high - low),
+        of_rate=np.zeros(low.shape, bool),
+        repeated=np.zeros(count, bool),
+    )
+
+
+def _extend(history: _History, seen: Stretch) -> _History:
+    later = Envelope.of(seen.statistics)
+    return history._replace(
+        low=np.minimum(history.low, later.low.min(axis=0)),
+        high=np.maximum(history.high, later.high.max(axis=0)),
+        envelope=history.envelope.doubled(later),
+        growth=np.concatenate([history.growth[::2] + history.growth[1::2], seen.growth]),
+    )
+
+
+def _chosen(arrays: Any, orbits: np.ndarray) -> Any:
+    if isinstance(arrays, tuple):
+        return type(arrays)(*(_chosen(part, orbits) for part in arrays))
+    return arrays[..., orbits]
+
+
+def _traits(batch: Batch, orbits: Orbits) -> Traits:
+    graph = Graph(batch.system.program.nodes)
+    periodic = (
+        graph.nodes[node].operation in ("sin", "cos", "tan", "floor")
+        for node in graph.depending_on("variable")
+    )
+    return Traits(orbits.is_map, batch.system.forced, orbits.field.switches is not None, any(periodic))

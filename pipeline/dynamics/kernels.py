@@ -1,0 +1,75 @@
+"""How the solvers are compiled and cached, and how they call a system's machine code."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
+
+from pipeline.cache import cache_folder
+from pipeline.dynamics.machine_code import SIGNATURE
+
+# Kernels allocate nothing, so they can do without reference counts. Of fastmath they take only fused
+# multiply-adds: the rest assumes that nothing diverges, and sums in an order that depends on the width.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+_CACHE_LINE = 64
+
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
+    **_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+
+
+def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that Python calls: it releases the GIL, and is cached in the user's cache folder."""
+    # numba only notices edits to the entry point's own file, not to the kernels that it calls.
+    sources = b"".join(
+        text
+        for path in sorted(Path(__file__).parent.glob("*.py"))
+        if b"dynamics.kernels" in (text := path.read_bytes())
+    )
+    folder = cache_folder(f"solvers/{hashlib.sha256(sources).hexdigest()[:16]}")
+    with global_compiler_lock:
+        users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        dispatcher = numba.njit(**_OPTIONS, nogil=True, cache=True, no_cfunc_wrapper=True)(function)
+        numba.config.CACHE_DIR = users_choice
+    ready = set()
+
+    def call(*arguments: Any) -> Any:
+        variant = tuple(map(type, arguments))
+        if variant not in ready:
+            # Two processes that add different variants at once could get each other's code.
+            with FileLock(folder / f"{function.__name__}.lock"):
+                dispatcher.compile(tuple(map(numba.typeof, arguments)))
+            ready.add(variant)
+        return dispatcher(*arguments)
+
+    return call
+
+
+def aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """Zeros that begin on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    room = np.zeros(size + _CACHE_LINE // 8)
+    first = -room.ctypes.data % _CACHE_LINE // 8
+    return room[first : first + size].reshape(shape)
+
+
+@intrinsic
+def call_field(
+    _: Any, address: Any, time: Any, states: Any, parameters: Any, out: Any, width: Any, tangents: Any
+) -> Any:
+    """Calls the MachineFunction at `address` on contiguous arrays."""
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        arrays = [context.make_array(signature.args[i])(context, builder, values[i]).data for i in (2, 3, 4)]
+        kinds = [values[1].type, *(array.type for array in arrays), *SIGNATURE.args[4:]]
+        pointer = type(SIGNATURE)(SIGNATURE.return_type, kinds).as_pointer()
+        builder.call(builder.inttoptr(values[0], pointer), [values[1], *arrays, *values[5:]])
+
+    integer = numba.int64
+    return numba.void(integer, numba.float64, states, parameters, out, integer, integer), write

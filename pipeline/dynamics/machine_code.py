@@ -1,0 +1,173 @@
+"""Graph nodes to machine code, through numba's LLVM. A system takes milliseconds, so nothing is stored."""
+
+import ctypes
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import binding, ir
+from numba.core.compiler_lock import global_compiler_lock
+
+from pipeline.dynamics.graph import Graph
+from pipeline.dynamics.syntax import COMPARISONS
+
+_DOUBLE, _INDEX, _POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
+# function(time, states, parameters, out, width, tangents), for `width` orbits side by side. States and out
+# are (1 + tangents, rows, width): first the values, then their derivatives along each tangent vector.
+SIGNATURE = ir.FunctionType(ir.VoidType(), [_DOUBLE, _POINTER, _POINTER, _POINTER, _INDEX, _INDEX])
+_PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_double, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 2)
+_VECTOR_WIDTH = 8
+# Beyond this many nodes, optimising would take seconds.
+_LARGEST_OPTIMISED = 2_500
+_ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negative": "fneg"}
+_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
+
+
+class MachineFunction:
+    """Computes `outputs` and their tangents. `address` is valid for as long as this object lives."""
+
+    def __init__(self, graph: Graph, outputs: list[int], dimension: int) -> None:
+        module = ir.Module()
+        _Writer(module, graph, outputs, dimension).write()
+        with global_compiler_lock:
+            binding.initialize_native_target()
+            binding.initialize_native_asmprinter()
+            machine = binding.Target.from_default_triple().create_target_machine(
+                cpu=binding.get_host_cpu_name(),
+                features=binding.get_host_cpu_features().flatten(),
+                opt=2 if len(graph.nodes) <= _LARGEST_OPTIMISED else 0,
+                jit=True,
+            )
+            self._engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine)
+            self._engine.finalize_object()
+            self.address: int = self._engine.get_function_address("evaluate")
+        self.call = _PROTOTYPE(self.address)
+        self.rows = len(outputs)
+
+
+class _Writer:
+    """Writes one loop over vectors of orbits and one over the rest.
+
+    No operation is fused or reordered, so both loops give the same bits.
+    """
+
+    def __init__(self, module: ir.Module, graph: Graph, outputs: list[int], dimension: int) -> None:
+        self.module, self.graph, self.outputs, self.dimension = module, graph, outputs, dimension
+        self.slopes = graph.tangents(outputs)
+        function = ir.Function(module, SIGNATURE, "evaluate")
+        self.time, self.states, self.parameters, self.out, self.width, self.tangents = function.args
+        self.builder = ir.IRBuilder(function.append_basic_block())
+
+    def write(self) -> None:
+        whole = self.builder.and_(self.width, _INDEX(-_VECTOR_WIDTH))
+        with self.loop(_INDEX(0), whole, _VECTOR_WIDTH) as lane:
+            self.write_orbits(ir.VectorType(_DOUBLE, _VECTOR_WIDTH), lane)
+        with self.loop(whole, self.width, 1) as lane:
+            self.write_orbits(_DOUBLE, lane)
+        self.builder.ret_void()
+
+    def write_orbits(self, kind: ir.Type, lane: ir.Value) -> None:
+        builder, values = self.builder, dict[int, ir.Value]()
+
+        def cell(array: ir.Value, column: ir.Value, rows: int, row: float) -> ir.Value:
+            line = builder.add(builder.mul(column, _INDEX(rows)), _INDEX(int(row)))
+            return builder.gep(
+                array, [builder.add(builder.mul(line, self.width), lane)], source_etype=_DOUBLE
+            )
+
+        def compute(positions: list[int], column: ir.Value) -> None:
+            for position in positions:
+                operation, arguments, value = self.graph.nodes[position]
+                if position in values:
+                    continue
+                if operation in ("variable", "tangent", "parameter"):
+                    array = self.parameters if operation == "parameter" else self.states
+                    values[position] = builder.load(
+                        cell(array, column, self.dimension, value), typ=kind, align=8
+                    )
+                else:
+                    values[position] = self.operation(kind, operation, [values[a] for a in arguments], value)
+
+        def store(positions: list[int], column: ir.Value) -> None:
+            for row, position in enumerate(positions):
+                builder.store(values[position], cell(self.out, column, len(positions), row), align=8)
+
+        compute(self.graph.needed_for(self.outputs), _INDEX(0))
+        store(self.outputs, _INDEX(0))
+        needed, linear = self.graph.needed_for(self.slopes), self.graph.depending_on("tangent")
+        with builder.if_then(builder.icmp_signed(">", self.tangents, _INDEX(0))):
+            compute([position for position in needed if position not in linear], _INDEX(0))
+            with self.loop(_INDEX(1), builder.add(self.tangents, _INDEX(1)), 1) as column:
+                compute(needed, column)
+                store(self.slopes, column)
+
+    def operation(self, kind: ir.Type, name: str, arguments: list[Any], value: float) -> ir.Value:
+        builder = self.builder
+        if name == "number":
+            return kind(value)
+        if name == "time":
+            return self.each_lane(kind, lambda: self.time, [])
+        if name in _ARITHMETIC:
+            return getattr(builder, _ARITHMETIC[name])(*arguments)
+        if name in COMPARISONS:
+            compare = builder.fcmp_unordered if name == "!=" else builder.fcmp_ordered
+            return builder.select(compare(name, *arguments), kind(1.0), kind(0.0))
+        if name == "where":
+            return builder.select(builder.fcmp_unordered("!=", arguments[0], kind(0.0)), *arguments[1:])
+        if name in ("min", "max"):
+            # A NaN on either side must come through, or it would hide a divergence.
+            first = builder.fcmp_ordered("<=" if name == "min" else ">=", *arguments)
+            undefined = builder.fcmp_unordered("uno", arguments[0], arguments[0])
+            return builder.select(builder.or_(first, undefined), *arguments)
+        if name == "finite or zero":
+            finite = builder.fcmp_ordered("<", self.operation(kind, "abs", arguments, 0), kind(math.inf))
+            return builder.select(finite, arguments[0], kind(0.0))
+        if name in _INTRINSICS:
+            suffix = "f64" if kind == _DOUBLE else f"v{_VECTOR_WIDTH}f64"
+            return builder.call(self.declare(f"llvm.{_INTRINSICS[name]}.{suffix}", kind, 1), arguments)
+        return builder.call(self.c_function(kind, name, len(arguments)), arguments)
+
+    def c_function(self, kind: ir.Type, name: str, count: int) -> ir.Function:
+        """The C library's function of that name, or a wrapper that calls it for each lane."""
+        scalar = self.declare(name, _DOUBLE, count)
+        if kind == _DOUBLE:
+            return scalar
+        wrapper = self.declare(f"{name}.lanes", kind, count)
+        if wrapper.is_declaration:
+            wrapper.linkage = "internal"
+            caller, self.builder = self.builder, ir.IRBuilder(wrapper.append_basic_block())
+            self.builder.ret(
+                self.each_lane(kind, lambda *lane: self.builder.call(scalar, lane), wrapper.args)
+            )
+            self.builder = caller
+        return wrapper
+
+    def each_lane(self, kind: ir.Type, compute: Any, arguments: list[Any]) -> ir.Value:
+        if kind == _DOUBLE:
+            return compute(*arguments)
+        result = kind(0.0)
+        for lane in map(_INDEX, range(_VECTOR_WIDTH)):
+            value = compute(*(self.builder.extract_element(argument, lane) for argument in arguments))
+            result = self.builder.insert_element(result, value, lane)
+        return result
+
+    def declare(self, name: str, kind: ir.Type, count: int) -> ir.Function:
+        return self.module.globals.get(name) or ir.Function(
+            self.module, ir.FunctionType(kind, [kind] * count), name
+        )
+
+    @contextmanager
+    def loop(self, first: ir.Value, end: ir.Value, stride: int) -> Iterator[ir.Value]:
+        builder = self.builder
+        before, (test, body, after) = builder.block, (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        index = builder.phi(_INDEX)
+        index.add_incoming(first, before)
+        builder.cbranch(builder.icmp_signed("<", index, end), body, after)
+        builder.position_at_end(body)
+        yield index
+        index.add_incoming(builder.add(index, _INDEX(stride)), builder.block)
+        builder.branch(test)
+        builder.position_at_end(after)

@@ -1,0 +1,149 @@
+"""A group of orbits in flight: their state between calls, and its division into blocks."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.dynamics.batch import Batch
+from pipeline.dynamics.block import RECENT, new_block
+from pipeline.dynamics.caputo import new_memory, row_count
+from pipeline.dynamics.field import compiled
+from pipeline.dynamics.jumps import new_jumps
+from pipeline.dynamics.kernels import aligned
+from pipeline.dynamics.march import march
+from pipeline.dynamics.tangents import new_frame
+from pipeline.dynamics.watch import STATISTICS, Maxima
+
+# The latest maxima, or iterates, that are kept of each variable.
+EVENTS = 256
+# Sixteen steps that are stable can't bring two tangent vectors within rounding of each other.
+RENORMALISE_EVERY = 16
+_LEAST_CONTINUATION = 32
+_LEAST_HORIZON = 2**19
+_GROUP_BYTES = 24e6
+
+
+class Stretch(NamedTuple):
+    """What one `advance` saw."""
+
+    statistics: np.ndarray  # (STATISTICS, segments, variables, orbits)
+    growth: np.ndarray  # (segments, tangents, orbits)
+    events: np.ndarray  # a flow's, as in Maxima
+    counts: np.ndarray
+
+
+def longest_horizon(steps: int) -> int:
+    """How far an orbit may be continued, in steps."""
+    return max(_LEAST_CONTINUATION * steps, _LEAST_HORIZON)
+
+
+def in_groups(batch: Batch, threads: int, work: Callable[[slice], None]) -> None:
+    """Calls `work` on slices of the batch that are small enough to bound its memory."""
+    dimension = len(batch.system.variables)
+    events = EVENTS * dimension * (1 if batch.system.kind == "map" else 1 + dimension)
+    fitting = max(1, int(_GROUP_BYTES / 8 / (events + 600 * dimension + 64 * dimension**2)))
+    # Several groups per thread even out orbits that are continued for longer.
+    shared = math.ceil(len(batch) / (1 if threads == 1 else 2 * threads) / 8) * 8
+    size = max(1, min(shared, fitting if fitting < 64 else fitting // 64 * 64))
+    groups = [slice(first, first + size) for first in range(0, len(batch), size)]
+    if threads == 1:
+        for group in groups:
+            work(group)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, groups))
+
+
+class Orbits:
+    """Arrays have the orbit as their last axis. `restart` is the number of steps between restarts."""
+
+    def __init__(
+        self, batch: Batch, tangents: int, restart: int | None = None, every: int = RENORMALISE_EVERY
+    ) -> None:
+        count, dimension = batch.starts.shape
+        self.field, self.step, self.is_map = (
+            compiled(batch.system),
+            float(batch.step),
+            batch.system.kind == "map",
+        )
+        # The weights depend on their span, so it depends on nothing but the orbit's own length; as a
+        # power of two, it lets a longer run usually begin with the same bits as a shorter one.
+        self.span = restart or max(2**20, 1 << (longest_horizon(int(batch.steps)) - 1).bit_length())
+        self.every = 1 if self.is_map else every
+        self.parameters = batch.parameters.T
+        self.orders = None if batch.orders is None else batch.orders.T
+        self.state = np.zeros(
+            (2 if self.orders is None else row_count(self.span), 1 + tangents, dimension, count)
+        )
+        self.state[0, 0] = batch.starts.T
+        # A lone vector must not lie in a subspace that the system keeps to itself.
+        slanted = np.sqrt(np.arange(1, dimension + 1) / (dimension * (dimension + 1) / 2))
+        self.state[0, 1:] = (np.eye(dimension) if tangents == dimension else slanted[None])[
+            :tangents, :, None
+        ]
+        self.recent = np.tile(batch.starts.T, (RECENT, 1, 1))
+        self.lived = np.zeros(count, np.int64)
+
+    def keep(self, chosen: np.ndarray) -> None:
+        self.parameters, self.state = self.parameters[..., chosen], self.state[..., chosen]
+        self.recent, self.lived = self.recent[..., chosen], self.lived[chosen]
+        self.orders = None if self.orders is None else self.orders[:, chosen]
+
+    def advance(
+        self,
+        marks: np.ndarray,
+        tail: np.ndarray,
+        maxima_since: int | None = None,
+        of_rate: np.ndarray | None = None,
+    ) -> Stretch:
+        """Steps from the first of `marks` to the last, leaving the last states in `tail`."""
+        _, columns, dimension, count = self.state.shape
+        segments, kept = len(marks) - 1, 0 if self.is_map or maxima_since is None else EVENTS
+        seen = Stretch(
+            np.empty((STATISTICS, segments, dimension, count)),
+            np.empty((segments, columns - 1, count)),
+            np.empty((count, dimension, kept, 1 + dimension)),
+            np.zeros((count, dimension), np.int64),
+        )
+        of_rate = np.zeros((dimension, count)) if of_rate is None else of_rate.astype(float)
+        since, width = int(marks[-1] if maxima_since is None else maxima_since), self._width()
+        for first in range(0, count, width):
+            lanes = slice(first, first + width)
+            watched = of_rate[:, lanes].flatten()
+            maxima = Maxima(
+                since, seen.events[lanes], seen.counts[lanes], watched, np.zeros(len(watched), np.uint8)
+            )
+            self._advance_block(lanes, marks, None if self.is_map else maxima, seen, tail[lanes])
+        return seen
+
+    def _width(self) -> int:
+        """As many lanes as keep a block's working arrays in the processor's cache."""
+        rows, columns, dimension, _ = self.state.shape
+        values = (512 if rows > 2 else 1024) // (columns * dimension)
+        return min(128, max(32, values // 32 * 32)) if columns * dimension <= 128 else 8
+
+    def _advance_block(
+        self, lanes: slice, marks: np.ndarray, maxima: Maxima | None, seen: Stretch, tail: np.ndarray
+    ) -> None:
+        state, recent, done = self.state[..., lanes], self.recent[..., lanes], int(marks[0])
+        block = new_block(self.field.function.address, self.step, self.parameters[:, lanes], state, recent)
+        memory = stages = jumps = None
+        if self.orders is not None:
+            memory = new_memory(block, self.orders[:, lanes], self.span, done)
+        elif not self.is_map:
+            stages = aligned((2, block.rows.shape[1]))
+        if self.field.switches is not None:
+            jumps = new_jumps(block, self.field.switches, done)
+        segments, frame = len(marks) - 1, new_frame(block, self.every, self.lived[lanes])
+        statistics = aligned((segments, STATISTICS, recent[0].size))
+        growth = np.zeros((segments, block.tangents, block.width))
+        march(block, memory, stages, jumps, maxima, frame, marks, statistics, growth, tail)
+        state[:] = block.rows[:, : state[0].size].reshape(state.shape)
+        recent[:] = block.recent.reshape(recent.shape)
+        seen.statistics[..., lanes] = statistics.reshape(segments, STATISTICS, *recent.shape[1:]).swapaxes(
+            0, 1
+        )
+        seen.growth[..., lanes] = growth

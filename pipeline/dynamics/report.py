@@ -1,0 +1,138 @@
+"""Turns the evidence and the judgement on a group of orbits into their rows of results."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.dynamics.batch import Batch
+from pipeline.dynamics.exponents import kaplan_yorke
+from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
+from pipeline.dynamics.results import PEAKS, Results
+from pipeline.dynamics.rule import FINDINGS, REGULAR_GROWTH, Evidence, Judgement
+from pipeline.dynamics.shape import HALF, Envelope
+from pipeline.dynamics.watch import ANCHOR, HIGH, LOW, SQUARES, SUM
+
+_REGIMES = np.array([finding.value[0] for finding in FINDINGS])
+_REASONS = np.array([finding.value[1] for finding in FINDINGS], object)
+
+
+class Window(NamedTuple):
+    """The second half of the run that was asked for, to compare with the long run."""
+
+    rate: np.ndarray  # of the tangent vector that grew most, per step
+    surge: np.ndarray  # the most e-folds that it gained in one go
+    range: np.ndarray  # (variables, orbits)
+    lively: np.ndarray  # some variable still spans most of its reach
+    growing: np.ndarray
+
+
+def window_of(envelope: Envelope, growth: np.ndarray, marks: np.ndarray, reach: np.ndarray) -> Window:
+    path = np.concatenate([np.zeros_like(growth[:1]), growth[HALF:].cumsum(axis=0)])
+    late = envelope.range(4, 8)
+    return Window(
+        rate=path[-1].max(axis=0) / (marks[-1] - marks[HALF]),
+        surge=(path - np.minimum.accumulate(path, axis=0)).max(axis=(0, 1)),
+        range=late,
+        lively=(late > 0.5 * reach).all(axis=0),
+        growing=(late > 1.5 * envelope.range(2, 4)).any(axis=0),
+    )
+
+
+def report(
+    batch: Batch,
+    evidence: Evidence,
+    judgement: Judgement,
+    window: Window,
+    seen: Stretch,
+    marks: np.ndarray,
+    orbits: Orbits,
+) -> Results:
+    estimate, regime = evidence.estimate, _REGIMES[judgement.finding]
+    chaotic, diverged = regime == "chaotic", regime == "diverged"
+    period = np.where(regime == "periodic", judgement.period, np.nan)
+    peaks = _peaks(orbits.is_map, evidence)
+    peaks[judgement.settled.T] = np.nan
+    peaks[:, :, 0] = np.where(judgement.settled, orbits.state[0, 0], peaks[:, :, 0].T).T
+    extent = _extent(seen.statistics[:, -HALF:], np.diff(marks[HALF:]))
+    peaks[diverged] = extent[diverged] = np.nan
+
+    # An autonomous flow has one exponent that is zero by construction, and a cycle or torus has no other sign.
+    growth = estimate.exponents * estimate.steps
+    along_flow = np.arange(len(growth))[:, None] == np.abs(growth).argmin(axis=0)
+    along_flow &= not (orbits.is_map or batch.system.forced) and (regime != "equilibrium")
+    positive = (growth > 2 * REGULAR_GROWTH) & (estimate.exponents > 3 * estimate.errors) & ~along_flow
+    zero = along_flow | (~chaotic & (growth > -REGULAR_GROWTH))
+    dimension = kaplan_yorke(np.where(zero, 0, estimate.exponents))
+    meaningless = evidence.fractional | diverged | (regime == "undecided")
+    cycle = period if orbits.is_map else _fewest_maxima(evidence, judgement, period)
+    return Results(
+        exponents=estimate.exponents.T / batch.step,
+        error=estimate.errors[0] / batch.step,
+        running=estimate.running.T / batch.step,
+        running_time=estimate.running_steps.T * batch.step,
+        horizon=orbits.lived * batch.step,
+        regime=regime,
+        reason=_REASONS[judgement.finding],
+        period=period * batch.step,
+        cycle=np.nan_to_num(cycle).round().astype(np.int64),
+        transient=_transient(batch, evidence, regime, window, orbits.lived),
+        step_sensitive=np.full(len(regime), -1, np.int8),
+        hyperchaotic=chaotic & (positive.sum(axis=0) > 1),
+        kaplan_yorke=np.where(meaningless, np.nan, np.where(regime == "equilibrium", 0, dimension)),
+        peaks=peaks,
+        extent=extent,
+    )
+
+
+def _peaks(is_map: bool, evidence: Evidence) -> np.ndarray:
+    events, counts = evidence.events, np.minimum(evidence.counts, EVENTS) if is_map else evidence.counts
+    count, _, _, columns = events.shape
+    peaks = np.full((count, columns - 1, PEAKS), np.nan)
+    if is_map:
+        iterates = events[:, 0, max(counts[0, 0] - PEAKS, 0) : counts[0, 0], 1:].swapaxes(1, 2)
+        peaks[:, :, : iterates.shape[2]] = iterates
+        return peaks
+    index = np.maximum(counts - PEAKS, 0)[:, :, None] + np.arange(PEAKS)
+    own_values = np.diagonal(events[..., 1:], axis1=1, axis2=3).swapaxes(1, 2)
+    valid = (index < counts[:, :, None]) & ~evidence.of_rate.T[:, :, None]
+    return np.where(valid, np.take_along_axis(own_values, index % EVENTS, axis=2), peaks)
+
+
+def _fewest_maxima(evidence: Evidence, judgement: Judgement, period: np.ndarray) -> np.ndarray:
+    """Maxima per period, in the variable that has fewest."""
+    counts = evidence.counts.T
+    maxima = (counts * period / evidence.steps).round()
+    return np.maximum(np.where(judgement.settled | (counts == 0), np.inf, maxima).min(axis=0), 1) + 0 * period
+
+
+def _extent(statistics: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Pools the segments' moments about the last one's anchor, which keeps a small spread accurate."""
+    weights, origin = lengths[:, None, None], statistics[ANCHOR, -1]
+    shift, sums = statistics[ANCHOR] - origin, statistics[SUM]
+    mean = (sums + weights * shift).cumsum(axis=0)[-1] / lengths.sum()
+    square = (statistics[SQUARES] + shift * (2 * sums + weights * shift)).cumsum(axis=0)[-1] / lengths.sum()
+    deviation = np.sqrt(np.maximum(square - mean**2, 0))
+    return np.stack([origin + mean, deviation, statistics[LOW].min(axis=0), statistics[HIGH].max(axis=0)]).T
+
+
+def _transient(
+    batch: Batch, evidence: Evidence, regime: np.ndarray, window: Window, lived: np.ndarray
+) -> np.ndarray:
+    leading, steps = evidence.estimate.exponents[0], (batch.steps - (batch.discard or 0)) / 2
+    resized = (window.range < 0.1 * evidence.shape.range).all(axis=0) & ~evidence.shape.accumulating.any(
+        axis=0
+    )
+    quiet = (window.rate < 0.25 * leading) & (leading * steps > 2 * REGULAR_GROWTH)
+    # How far the tangent swings in the long run, at its finest resolution.
+    swing = np.maximum(evidence.growth[-HALF // 2 :].max(axis=0), 0)
+    stormy = window.surge > REGULAR_GROWTH + 2 * np.minimum(
+        swing, np.maximum(leading, 0) * steps + REGULAR_GROWTH
+    )
+    flags = {
+        "equilibrium": stormy | window.lively,
+        "periodic": stormy | resized,
+        "quasiperiodic": stormy | resized,
+        "chaotic": quiet | resized,
+        "diverged": (lived >= batch.steps) & ~window.growing,
+    }
+    return np.select([regime == name for name in flags], list(flags.values()), False)

@@ -1,0 +1,64 @@
+"""What `analyse` finds: one row per orbit, NaN where there is nothing to report."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+PEAKS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    exponents: np.ndarray  # (orbits, variables), largest first
+    error: np.ndarray  # of the largest
+    running: np.ndarray  # (orbits, 32): the largest as estimated by each `running_time`
+    running_time: np.ndarray
+    horizon: np.ndarray  # time integrated
+    regime: np.ndarray
+    reason: np.ndarray
+    period: np.ndarray  # in time units or iterations
+    cycle: np.ndarray  # the k of "period k", else 0
+    transient: np.ndarray  # the requested window behaves unlike the long run
+    step_sensitive: np.ndarray  # 1, 0, or -1 if not checked
+    hyperchaotic: np.ndarray
+    kaplan_yorke: np.ndarray
+    peaks: np.ndarray  # (orbits, variables, PEAKS): late maxima or iterates
+    extent: np.ndarray  # (orbits, variables, 4): late mean, standard deviation, minimum, maximum
+
+    @classmethod
+    def blank(cls, count: int, dimension: int, running: int) -> "Results":
+        def missing(*shape: int) -> np.ndarray:
+            return np.full((count, *shape), np.nan)
+
+        return cls(
+            exponents=missing(dimension),
+            error=missing(),
+            running=missing(running),
+            running_time=missing(running),
+            horizon=missing(),
+            regime=np.empty(count, "U13"),
+            reason=np.empty(count, object),
+            period=missing(),
+            cycle=np.zeros(count, np.int64),
+            transient=np.zeros(count, bool),
+            step_sensitive=np.full(count, -1, np.int8),
+            hyperchaotic=np.zeros(count, bool),
+            kaplan_yorke=missing(),
+            peaks=missing(dimension, PEAKS),
+            extent=missing(dimension, 4),
+        )
+
+    def __len__(self) -> int:
+        return len(self.regime)
+
+    @property
+    def lambda1(self) -> np.ndarray:
+        return self.exponents[:, 0]
+
+    def take(self, rows: np.ndarray) -> "Results":
+        return Results(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def put(self, rows: np.ndarray | slice, other: "Results", names: tuple[str, ...] = ()) -> None:
+        """Overwrites `rows` with the other's: the named columns, or all."""
+        for name in names or [field.name for field in fields(self)]:
+            getattr(self, name)[rows] = getattr(other, name)

@@ -1,0 +1,168 @@
+"""The `converged` rule. Growth is counted in e-folds and time in cycles, so no unit of time enters."""
+
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.dynamics.exponents import Estimate
+from pipeline.dynamics.orbits import EVENTS
+from pipeline.dynamics.periods import find_periods
+from pipeline.dynamics.shape import EIGHTH, HALF, Shape
+
+# E-folds in the second half of a run. Less would stop within many chaotic transients.
+FIRM_GROWTH = 100.0
+# What a regular orbit's tangent can gain from shear, or from where on its path the run ends.
+REGULAR_GROWTH = 5.0
+# Cycles in the second half before a torus is believed ahead of the longest horizon.
+_TORUS_MAXIMA, _TORUS_ITERATES = 2**11, 2**14
+
+
+class Finding(Enum):
+    """A regime, and the reason for it."""
+
+    OVERFLOW = "diverged", "a variable became infinite or undefined"
+    UNBOUNDED = "diverged", "it grows without bound"
+    UNSTABLE_POINT = "equilibrium", "it sits on an unstable equilibrium, which other starts would leave"
+    AT_REST = "equilibrium", "it comes to rest"
+    SETTLING = "equilibrium", "it closes in on a point, slowly"
+    LOCKED = "equilibrium", "it is at rest but for variables that accumulate steadily"
+    UNSTABLE_CYCLE = "periodic", "it repeats an unstable cycle, which other starts would leave"
+    CYCLE = "periodic", "its state repeats"
+    NEARING_CYCLE = "periodic", "it closes in on a cycle, slowly"
+    LONG_CYCLE = "periodic", "nearby orbits converge, on a cycle too long to measure"
+    CHAOS = "chaotic", "it is bounded, and nearby orbits separate steadily"
+    WEAK_CHAOS = "chaotic", "it is bounded, and nearby orbits separate slowly or in bursts"
+    ROUNDED_AWAY = (
+        "chaotic",
+        "rounding alone ends the stored orbit on an unstable cycle; nearby it is chaotic",
+    )
+    TORUS = "quasiperiodic", "it never repeats, and nearby orbits don't separate"
+    UNCLEAR = "undecided", "it was still changing when the longest run ended"
+
+
+FINDINGS = tuple(Finding)
+OPEN = -1
+
+
+def code(finding: Finding) -> int:
+    return FINDINGS.index(finding)
+
+
+class Traits(NamedTuple):
+    is_map: bool
+    forced: bool
+    jumps: bool
+    has_angles: bool
+
+
+class Evidence(NamedTuple):
+    """Arrays have the orbit as their last axis, except `events` and `counts`, which are as in Maxima."""
+
+    shape: Shape
+    growth: np.ndarray  # (segments, orbits), of the vector that grew most in the second half
+    estimate: Estimate
+    events: np.ndarray
+    counts: np.ndarray
+    of_rate: np.ndarray  # (variables, orbits): the events are maxima of the variable's rate
+    steps: int  # in the second half
+    fractional: np.ndarray
+    overflowed: np.ndarray
+    repeated_before: np.ndarray  # at the previous horizon
+
+
+class Judgement(NamedTuple):
+    finding: np.ndarray  # a position in FINDINGS, or OPEN
+    period: np.ndarray  # in steps, wherever the orbit repeats
+    settled: np.ndarray  # (variables, orbits)
+
+
+def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
+    """Leaves OPEN what a longer run could change, unless this horizon is `final`."""
+    shape, growth, estimate = evidence.shape, evidence.growth, evidence.estimate
+    quarters = growth[HALF:].reshape(4, EIGHTH, -1).cumsum(axis=1)[:, -1]
+    gained, lately = sum(quarters), growth[-1] + growth[-2]
+
+    creeping = shape.creeping & evidence.fractional & (gained < 1)
+    settled = shape.still | creeping | (final & shape.decaying & (gained < REGULAR_GROWTH))
+    accumulating = shape.accumulating & ~settled
+    bounded = ~settled & ~accumulating
+    moving = bounded | (accumulating & shape.uneven)
+    stationary = ~(shape.rising & ~settled).any(axis=0)
+    trend = np.where(bounded, shape.trend / shape.range, 0).max(axis=0)
+    # A Caputo orbit drifts for ever, by less and less.
+    level = trend < np.where(evidence.fractional | final, 1e-2, 1e-3)
+
+    period = _periods(traits, evidence, settled, accumulating, moving, adjacent=False)
+    repeats = ~np.isnan(period)
+    nearing = np.zeros_like(repeats)
+    if final:
+        slow = _periods(traits, evidence, settled, accumulating, moving, adjacent=True)
+        easing = (trend > 0) & (shape.easing | ~bounded).all(axis=0) & (gained < REGULAR_GROWTH)
+        nearing = ~repeats & ~np.isnan(slow) & easing
+        period = np.where(nearing, slow, period)
+
+    steady = (quarters > 0.08 * gained).all(axis=0) & (lately > 0.02 * gained)
+    firm = (gained > FIRM_GROWTH) & steady
+    leading, error = estimate.exponents[0], estimate.errors[0]
+    weak = (leading * estimate.steps > 2 * REGULAR_GROWTH) & (leading > 3 * error) & (quarters[-1] > 0)
+    # A relaxation cycle's tangent swings widely, but always back.
+    swing = np.abs(growth[-EIGHTH:]).max(axis=0) * ~steady
+    calm = gained < REGULAR_GROWTH + np.minimum(swing, 2 * REGULAR_GROWTH)
+    contracting = (quarters < (-REGULAR_GROWTH if final else -FIRM_GROWTH)).all(axis=0)
+    cycles = np.where(moving, evidence.counts.T, 0).max(axis=0)
+    enough = cycles >= (_TORUS_ITERATES if traits.is_map else _TORUS_MAXIMA)
+    resting, unstable = settled.all(axis=0), (gained > 1) & steady
+
+    rules = {
+        Finding.OVERFLOW: evidence.overflowed,
+        Finding.UNSTABLE_POINT: resting & unstable,
+        Finding.AT_REST: shape.still.all(axis=0),
+        Finding.SETTLING: resting,
+        Finding.LOCKED: final & ~moving.any(axis=0) & (settled.any(axis=0) | traits.has_angles),
+        Finding.UNBOUNDED: final & ((shape.unbounded & ~settled).any(axis=0) | ~moving.any(axis=0)),
+        Finding.CYCLE: repeats & calm,
+        Finding.UNSTABLE_CYCLE: repeats & steady & evidence.repeated_before & (firm | final),
+        Finding.NEARING_CYCLE: final & (nearing | repeats),
+        Finding.CHAOS: firm & stationary & ~repeats,
+        Finding.WEAK_CHAOS: final & weak & stationary,
+        Finding.LONG_CYCLE: contracting & level & stationary & (traits.is_map and not traits.forced),
+        Finding.TORUS: calm & level & stationary & (enough | (final & (cycles >= 24))),
+        Finding.UNCLEAR: np.full(len(period), final),
+    }
+    return Judgement(np.select(list(rules.values()), list(map(code, rules)), OPEN), period, settled)
+
+
+def _periods(
+    traits: Traits,
+    evidence: Evidence,
+    settled: np.ndarray,
+    accumulating: np.ndarray,
+    moving: np.ndarray,
+    adjacent: bool,
+) -> np.ndarray:
+    shape = evidence.shape
+    if traits.is_map:
+        tolerance, share = shape.range * (1e-4 if adjacent else 1e-7), 1e-6
+        counts = np.minimum(evidence.counts[:, :1], EVENTS) * moving.any(axis=0)[:, None]
+    else:
+        # Interpolation errs more where a step covers much of the range, and a jump is timed to one step.
+        coarse = np.where(moving & ~accumulating, shape.speed / shape.range, 0).max(axis=0)
+        tolerance = shape.range * (3e-4 + coarse**3) + 2 * traits.jumps * shape.speed
+        share = 3e-2 if traits.jumps else 3e-3
+        counts = evidence.counts * (moving & (accumulating == evidence.of_rate)).T
+    # A variable that is dying away beside a cycle need not repeat; nor can a Caputo sum, which slows.
+    exempt = settled | (accumulating & evidence.fractional)
+    columns = np.where(exempt, np.inf, np.where(accumulating, -share, tolerance))
+    table = np.ascontiguousarray(np.vstack([np.full(counts.shape[0], -share), columns]).T)
+    periods = np.empty(len(table))
+    find_periods(
+        evidence.events,
+        np.ascontiguousarray(counts * ~evidence.overflowed[:, None]),
+        table,
+        adjacent,
+        periods,
+    )
+    # Rounding noise on a plateau repeats too, but far too quickly to have covered the range.
+    covers = ((periods * shape.speed >= 0.5 * shape.range) | settled | accumulating).all(axis=0)
+    return np.where(covers, periods, np.nan)

@@ -1,0 +1,91 @@
+"""What each variable is doing late in a run: resting, accumulating, growing or moving within bounds.
+
+The run is cut into equal segments, and everything is judged by ratios between them, so no unit of time
+or of a variable enters. Arrays are (variables, orbits) unless they say otherwise.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.dynamics.watch import FASTEST, HIGH, LOW, SLOWEST
+
+SEGMENTS = 32
+EIGHTH, HALF = SEGMENTS // 8, SEGMENTS // 2
+_ROUNDING = 1e-11
+
+
+class Envelope(NamedTuple):
+    """The range of each variable, and of its change per step, as (eighths of the run, variables, orbits)."""
+
+    low: np.ndarray
+    high: np.ndarray
+    slowest: np.ndarray
+    fastest: np.ndarray
+
+    @classmethod
+    def of(cls, statistics: np.ndarray) -> "Envelope":
+        return cls(*statistics[[LOW, HIGH, SLOWEST, FASTEST]]).pooled(EIGHTH)
+
+    def pooled(self, size: int) -> "Envelope":
+        low, high, slowest, fastest = (part.reshape(-1, size, *part.shape[1:]) for part in self)
+        return Envelope(low.min(axis=1), high.max(axis=1), slowest.min(axis=1), fastest.max(axis=1))
+
+    def doubled(self, later: "Envelope") -> "Envelope":
+        return Envelope(*map(np.concatenate, zip(self.pooled(2), later, strict=True)))
+
+    def range(self, first: int, end: int) -> np.ndarray:
+        return self.high[first:end].max(axis=0) - self.low[first:end].min(axis=0)
+
+
+@dataclass(frozen=True)
+class Shape:
+    range: np.ndarray  # over the second half
+    speed: np.ndarray  # the largest change per step there
+    still: np.ndarray  # at rest to rounding error
+    creeping: np.ndarray  # closing in without oscillating, and nearly there: a Caputo system's tail
+    decaying: np.ndarray  # shrinking at a pace that ends at a point, however slowly
+    accumulating: np.ndarray  # moving off at a bounded rate, like a phase
+    uneven: np.ndarray  # its rate keeps varying
+    rising: np.ndarray  # ever faster
+    unbounded: np.ndarray  # ever faster, with no sign of levelling off
+    trend: np.ndarray  # how far the top or bottom of its range has moved, if always the same way
+    easing: np.ndarray  # that movement is slowing
+
+
+def shape_of(envelope: Envelope, reach: np.ndarray) -> Shape:
+    """`reach` is each variable's range since the start, any discarded transient included."""
+    low, high, slowest, fastest = envelope
+    early, middle, late = envelope.range(1, 2), envelope.range(2, 4), envelope.range(4, 8)
+    ranges, speeds = high - low, np.maximum(fastest, -slowest)
+    size, speed = np.maximum(high, -low)[4:].max(axis=0), speeds[4:].max(axis=0)
+    monotonic = (slowest[6:].min(axis=0) >= 0) | (fastest[6:].max(axis=0) <= 0)
+    closing = monotonic & (ranges[7] < ranges[4]) & (late < 0.98 * middle)
+    dwindling = (late < 0.9 * middle) & (middle < 0.9 * early) & (late * early <= 1.1 * middle**2)
+
+    rising = (np.diff(speeds[1:], axis=0) > 0).all(axis=0) & (speeds[7] > 1.3 * speeds[3])
+    # Exponential growth may be the first departure from an equilibrium, until it has gone very far.
+    polynomial = np.log(speeds[7] / speeds[3]) < 1.5 * np.log(speeds[3] / speeds[1])
+    one_way = _one_way(low[4:] + high[4:]) & (late > 1.5 * ranges[4:].max(axis=0))
+    rates = fastest - slowest
+    edges = np.stack([low[1:], high[1:]], axis=1)
+    moved = np.abs(edges[-1] - edges[2]) * _one_way(edges)
+    return Shape(
+        range=late,
+        speed=speed,
+        still=(late <= _ROUNDING * size) | ((late <= _ROUNDING * reach) & (ranges[7] <= 4 * ranges[4])),
+        creeping=closing & (late < 0.05 * reach),
+        decaying=closing | (dwindling & (ranges[7] < ranges[4])),
+        accumulating=one_way & (late > 1.05 * middle) & ~rising,
+        uneven=(rates[7] > 1e-6 * speed) & (rates[7] > 0.9 * rates[4]),
+        rising=rising,
+        unbounded=rising & (polynomial | (speeds[7] > 1e6 * speeds[1])),
+        trend=moved.max(axis=0),
+        easing=(moved <= np.abs(edges[2] - edges[0]) * 1.1).all(axis=0),
+    )
+
+
+def _one_way(series: np.ndarray) -> np.ndarray:
+    changes = np.diff(series, axis=0)
+    return (changes > 0).all(axis=0) | (changes < 0).all(axis=0)
