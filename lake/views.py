@@ -30,8 +30,12 @@ def _select_study(root: Path, table: str, study: str, files: dict[str, int]) -> 
     for path, size in paths.items():
         if not has_size(path, size):
             # The rest of the lake stays readable; only a query that needs this file fails.
-            message = f"{path} is truncated or missing. `lyapscope refresh` rebuilds it."
-            return f"SELECT {_literal(study)} AS study FROM range(1) WHERE error({_literal(message)})"
+            error = f"error({_literal(f'{path} is truncated or missing. `lyapscope refresh` rebuilds it.')})"
+            # Null columns would let the optimiser drop the rows quietly, so every column raises too.
+            columns = ", ".join(
+                f'{error}::{kind} AS "{name}"' for name, kind in TABLES[table].columns.items()
+            )
+            return f"SELECT {_literal(study)} AS study, {columns} FROM range(1) WHERE {error}"
     listing = ", ".join(_literal(glob.escape(str(path))) for path in paths)
     return f"SELECT {_literal(study)} AS study, * FROM read_parquet([{listing}], hive_partitioning = false)"
 
