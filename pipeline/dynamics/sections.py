@@ -1,0 +1,58 @@
+"""Poincaré sections and power spectra of a sampled orbit."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline.errors import InputError
+from pipeline.imaging.scaling import unit_range
+
+LEAST_SEGMENT = 256
+
+
+def poincare_section(trajectory: np.ndarray, variable: int, level: float | None = None) -> np.ndarray:
+    """The states (crossings, d) at which a trajectory (d, samples) rises through `level` of one variable.
+
+    The level defaults to that variable's mean. A crossing lies on the cubic through its four nearest samples.
+    """
+    if not 0 <= variable < len(trajectory):
+        raise InputError(f"There is no variable {variable}. Give an index from 0 to {len(trajectory) - 1}.")
+    finite = np.logical_and.accumulate(np.isfinite(trajectory).all(axis=0))
+    trajectory = trajectory[:, : finite.sum()]
+    if trajectory.shape[1] < 4 or unit_range(trajectory[variable])[1] == 0:
+        return np.empty((0, len(trajectory)))
+    level = trajectory[variable].mean() if level is None else level
+    heights = trajectory[variable] - level
+    before = np.flatnonzero((heights[:-1] < 0) & (heights[1:] >= 0))
+    first = (before - 1).clip(0, len(heights) - 4)
+    windows = first + np.arange(4)[:, None]
+    around = heights[windows]
+    position, stride = before - first + 0.5, 0.25
+    for _ in range(40):
+        position -= stride * np.sign((_cubic_weights(position) * around).sum(axis=0))
+        stride /= 2
+    states = (_cubic_weights(position) * trajectory[:, windows]).sum(axis=1).T
+    states[:, variable] = level
+    return states
+
+
+def _cubic_weights(x: np.ndarray) -> np.ndarray:
+    """Lagrange's weights for samples at 0, 1, 2 and 3."""
+    a, b, c = x - 1, x - 2, x - 3
+    return np.stack([-a * b * c / 6, x * b * c / 2, -x * a * c / 2, x * a * b / 6])
+
+
+def power_spectrum(signal: ArrayLike, dt: float) -> tuple[np.ndarray, np.ndarray]:
+    """Frequencies and the one-sided power density, whose integral is the variance.
+
+    Welch's method, with Hann windows a quarter of the signal long that overlap by half.
+    """
+    from scipy.signal import welch
+
+    if not 0 < dt < math.inf:
+        raise InputError(f"dt is {dt!r}. Give the time between samples, a number above 0.")
+    values, half_range = unit_range(signal)
+    segment = min(len(values), max(LEAST_SEGMENT, len(values) // 4))
+    frequencies, density = welch(values, 1 / dt, window="hann", nperseg=segment)
+    return frequencies, density * np.square(2 * half_range)
