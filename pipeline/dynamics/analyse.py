@@ -11,6 +11,7 @@ from pipeline.dynamics.results import Results
 from pipeline.dynamics.rule import Finding
 from pipeline.dynamics.shape import SEGMENTS
 from pipeline.dynamics.solve import trajectories
+from pipeline.dynamics.tangents import slanted
 from pipeline.errors import InputError
 
 _SPECTRUM = ("exponents", "error", "running", "running_time")
@@ -18,8 +19,8 @@ _REFINEMENT = 4
 # An orbit that overflows within this many steps may be stiff, and is tried at finer steps still.
 _SUDDEN = 2**12
 _FINEST = 64
-# An orbit that repeats within this many iterates was led there by its start, not by rounding.
-_EXACT_ITERATES = 24
+# An orbit that repeats before rounding errors can have grown this much was led there by its start.
+_EXACT_GROWTH, _EXACT_ITERATES = 20.0, 32
 
 
 def analyse(batch: Batch, analysis: Analysis, threads: int = 1) -> Results:
@@ -27,16 +28,20 @@ def analyse(batch: Batch, analysis: Analysis, threads: int = 1) -> Results:
     dimension = len(batch.system.variables)
     restarts = analysis.method == "restart" and batch.orders is not None
     every = min(interval or RENORMALISE_EVERY, RENORMALISE_EVERY)
+    # A slanted vector would pick up the slow tail of a fractional variable that it is not coupled to.
+    frame = slanted(dimension) if batch.orders is None else np.eye(dimension)
     results = Results.blank(len(batch), dimension, SEGMENTS)
 
     def analyse_group(group: slice) -> None:
         part = batch.take(group)
         if restarts or not analysis.converge:
-            as_asked = follow(part, Orbits(part, dimension, interval if restarts else None, every), None)
+            as_asked = follow(
+                part, Orbits(part, np.eye(dimension), interval if restarts else None, every), None
+            )
         if not analysis.converge:
             results.put(group, as_asked)
             return
-        found = follow(part, Orbits(part, dimension, None, every), longest_horizon(part.steps))
+        found = follow(part, Orbits(part, frame, None, every), longest_horizon(part.steps))
         if batch.system.kind == "map":
             _see_past_rounding(part, found)
         if analysis.check_step:
@@ -70,7 +75,7 @@ def _changes_at_finer_step(batch: Batch, regime: np.ndarray, refinement: int = _
     steps = min(batch.steps * refinement, MAX_STEPS)
     discard = batch.discard and min(batch.discard * refinement, steps // 2 if steps == MAX_STEPS else steps)
     finer = replace(batch, step=batch.step / refinement, steps=steps, discard=discard)
-    again = follow(finer, Orbits(finer, tangents=1), longest_horizon(steps))
+    again = follow(finer, Orbits(finer, slanted(len(batch.system.variables))[:1]), longest_horizon(steps))
     decided = (regime != "undecided") & (again.regime != "undecided")
     changed = decided & ((regime == "chaotic") != (again.regime == "chaotic"))
     changed |= (regime == "diverged") != (again.regime == "diverged")
@@ -87,14 +92,15 @@ def _see_past_rounding(batch: Batch, found: Results) -> None:
     if not len(rows):
         return
     early = trajectories(replace(batch.take(rows), steps=_EXACT_ITERATES, discard=None))
-    rows = rows[~(early[:, :, :-1] == early[:, :, -1:]).all(axis=1).any(axis=1)]
+    repeats = np.tril((early[..., None] == early[:, :, None]).all(axis=1), -1).any(axis=2)
+    rows = rows[~(repeats.any(axis=1) & (repeats.argmax(axis=1) * found.lambda1[rows] < _EXACT_GROWTH))]
     if not len(rows):
         return
     equations = {
         name: f"({text})*(1 - 1e-13*sin({name}*1e9)^2)" for name, text in batch.system.equations.items()
     }
     shaken = replace(batch.take(rows), system=replace(batch.system, equations=equations))
-    again = follow(shaken, Orbits(shaken, len(equations)), longest_horizon(batch.steps))
+    again = follow(shaken, Orbits(shaken, slanted(len(equations))), longest_horizon(batch.steps))
     chaotic = again.regime == "chaotic"
     again.reason[:], again.transient[:] = Finding.ROUNDED_AWAY.value[1], True
     found.put(rows[chaotic], again.take(chaotic))

@@ -42,6 +42,17 @@ def estimate(growth: np.ndarray, marks: np.ndarray, first: np.ndarray, lived: np
     )
 
 
+def sharpened(plain: Estimate, tapered: np.ndarray, regular: np.ndarray) -> Estimate:
+    """Gives `regular` orbits their tapered rates, with the gap between the two tapers as their error."""
+    soft, sharp = -np.sort(-tapered[:, :-1] / tapered[:, -1:], axis=1)
+    return plain._replace(
+        exponents=np.where(regular, sharp, plain.exponents),
+        errors=np.where(
+            regular, np.maximum(np.abs(sharp - soft), np.abs(sharp - plain.exponents) / 4), plain.errors
+        ),
+    )
+
+
 def end_of_transient(growth: np.ndarray, marks: np.ndarray, earliest: int) -> np.ndarray:
     """The first segment from which every vector grows as it does in the second half."""
     lengths = np.diff(marks)[:, None, None]

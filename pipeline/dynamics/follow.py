@@ -73,6 +73,7 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
             counts=seen.counts,
             of_rate=history.of_rate,
             steps=int(marks[-1] - marks[HALF]),
+            continued=longest is not None,
             fractional=history.fractional,
             overflowed=overflowed,
             repeated_before=history.repeated,

@@ -1,7 +1,9 @@
-"""The kick that a tangent vector gets where a flow's right-hand side jumps, which the Jacobian misses.
+"""Steps that meet a surface g = 0 on which a flow's right-hand side f jumps.
 
-A neighbouring orbit reaches the surface g = 0 earlier by (grad g . v) / g', and so feels the jump of f for
-that much longer: v <- v + (f_after - f_before) (grad g . v) / g'. This is the saltation matrix.
+The Jacobian misses the jump. A neighbouring orbit arrives earlier by (grad g . v) / g', and feels the
+other side for that much longer, so a tangent vector v gets the kick (f_after - f_before) (grad g . v) / g'.
+Where both sides push towards the surface, as in dry friction, the orbit slides along it with the mixture
+of the two that keeps g constant (Filippov's convention).
 """
 
 from typing import NamedTuple
@@ -12,124 +14,171 @@ from pipeline.dynamics.block import RECENT, Block
 from pipeline.dynamics.kernels import call_field, kernel
 from pipeline.dynamics.machine_code import MachineFunction
 
-_BISECTIONS = 24
+_BISECTIONS = 40
 _CROSSINGS_PER_STEP = 4
 _NUDGE = 1e-4
 
 
 class Jumps(NamedTuple):
     address: int
-    sides: np.ndarray  # (2, 2 * switches, width): the switches at even and odd steps
-    # The rest is room for one orbit.
+    gain: np.ndarray  # (variables, width): step^(order - 1), which turns f into a speed
+    previous: np.ndarray  # (2, 1 + tangents, variables, width): values before the step, and Euler's guess
+    sides: np.ndarray  # (3, 2 * switches, width): the switches at those two and after the step
+    # The rest is room for one orbit, which is at `point` and moves along `heading`.
     parameters: np.ndarray
-    point: np.ndarray  # (1 + tangents, variables)
-    rates: np.ndarray  # (3, 1 + tangents, variables)
-    switches: np.ndarray  # (3, 1 + tangents, 2 * switches)
+    point: np.ndarray  # (1 + tangents, variables), like the next four
+    heading: np.ndarray
+    probe: np.ndarray
+    early: np.ndarray  # f just before the surface
+    late: np.ndarray
+    switches: np.ndarray  # (2, 1 + tangents, 2 * switches)
 
 
-def new_jumps(block: Block, switches: MachineFunction, steps_done: int) -> Jumps:
+def new_jumps(block: Block, switches: MachineFunction, orders: np.ndarray | None) -> Jumps:
     columns, dimension, width = block.columns.shape
-    sides = np.zeros((2, switches.rows, width))
-    arrays = (block.columns, block.parameters, sides[steps_done % 2])
-    switches.call(steps_done * block.step, *(array.ctypes.data for array in arrays), width, 0)
-    shapes = [
-        len(block.parameters),
-        (columns, dimension),
-        (3, columns, dimension),
-        (3, columns, switches.rows),
-    ]
-    return Jumps(switches.address, sides, *map(np.zeros, shapes))
+    gain = np.ones((dimension, width)) if orders is None else np.power(block.step, orders - 1, order="C")
+    shapes = [(2, columns, dimension, width), (3, switches.rows, width), (len(block.parameters),)]
+    shapes += [(columns, dimension)] * 5 + [(2, columns, switches.rows)]
+    return Jumps(switches.address, gain, *map(np.zeros, shapes))
+
+
+@kernel
+def look_ahead(block: Block, jumps: Jumps, n: int) -> None:
+    """Runge-Kutta stages can straddle a surface and end on the near side, so Euler's guess is tried too."""
+    values, guess, h = block.columns, jumps.previous[1], block.step
+    call_field(block.address, n * h, values, block.parameters, guess, block.width, 0)
+    for i in range(values.shape[1]):
+        for lane in range(block.width):
+            guess[0, i, lane] = values[0, i, lane] + h * guess[0, i, lane]
+            for c in range(len(values)):
+                jumps.previous[0, c, i, lane] = values[c, i, lane]
+    call_field(jumps.address, n * h, values, block.parameters, jumps.sides[0], block.width, 0)
+    call_field(jumps.address, (n + 1) * h, guess, block.parameters, jumps.sides[1], block.width, 0)
 
 
 @kernel
 def cross(block: Block, jumps: Jumps, n: int) -> None:
-    """Kicks the tangent vectors of each orbit that crossed a surface between steps n and n + 1."""
-    old, new = jumps.sides[n % 2], jumps.sides[(n + 1) % 2]
-    call_field(jumps.address, (n + 1) * block.step, block.columns, block.parameters, new, block.width, 0)
+    """Mends the step from n to n + 1 of each orbit that met a surface."""
+    sides, caputo = jumps.sides, len(block.rows) > 2
+    call_field(jumps.address, (n + 1) * block.step, block.columns, block.parameters, sides[2], block.width, 0)
     for lane in range(block.width):
-        if _first_difference(old[:, lane], new[:, lane]) >= 0 and np.isfinite(block.columns[0, 0, lane]):
-            _cross_one(block, jumps, n, lane)
+        met = False
+        for switch in range(sides.shape[1] // 2):
+            side = sides[0, switch, lane]
+            met |= abs(sides[2, switch, lane] - side) > 0
+            met |= not caputo and abs(sides[1, switch, lane] - side) > 0
+        if met:
+            _retrace(block, jumps, n, lane, caputo)
 
 
 @kernel
-def _cross_one(block: Block, jumps: Jumps, n: int, lane: int) -> None:
+def _retrace(block: Block, jumps: Jumps, n: int, lane: int, caputo: bool) -> None:
+    """An ODE's step is redone as Euler steps from surface to surface. A Caputo system keeps its step,
+    and its kicks enter the memory as impulses in the newest sample."""
+    point, heading, h = jumps.point, jumps.heading, block.step
+    columns, dimension = point.shape
     for p in range(len(jumps.parameters)):
         jumps.parameters[p] = block.parameters[p, lane]
-    here, there = jumps.switches[0], jumps.switches[1]
-    before = 0.0
+    for c in range(columns):
+        for i in range(dimension):
+            point[c, i] = jumps.previous[0, c, i, lane]
+            heading[c, i] = (block.columns[c, i, lane] - point[c, i]) / h
+    time, left = n * h, h
     for _ in range(_CROSSINGS_PER_STEP):
-        after = 1.0
-        _evaluate_at(block, jumps, jumps.address, n, lane, before, here)
-        _evaluate_at(block, jumps, jumps.address, n, lane, after, there)
-        if _first_difference(here[0], there[0]) < 0:
-            return
-        for _ in range(_BISECTIONS):
+        if not caputo:
+            call_field(block.address, time, point, jumps.parameters, heading, 1, block.tangents)
+        before, after, level = _locate(block, jumps, time, left)
+        if level < 0:
+            break
+        share, approach = _meet(block, jumps, time, before, after, level, n, lane)
+        for c in range(1, columns if approach != 0 else 0):
+            for i in range(dimension):
+                kick = share * (jumps.late[0, i] - jumps.early[0, i]) * jumps.switches[0, c, level] / approach
+                if caputo:
+                    block.rows[1, (c * dimension + i) * block.width + lane] += kick / h
+                else:
+                    point[c, i] += kick
+        _evaluate_sides(block, jumps, time, before, after)
+        moved = after if share == 1 else before
+        time, left = time + moved, left - moved
+        for c in range(columns):
+            for i in range(dimension):
+                point[c, i] += moved * heading[c, i]
+                if not caputo:
+                    heading[c, i] = jumps.early[c, i] + share * (jumps.late[c, i] - jumps.early[c, i])
+        if share < 1:
+            break
+    for c in range(0 if caputo else columns):
+        for i in range(dimension):
+            block.columns[c, i, lane] = point[c, i] + left * heading[c, i]
+
+
+@kernel
+def _locate(block: Block, jumps: Jumps, time: float, span: float) -> tuple[float, float, int]:
+    """Times just before and after the first surface ahead, and the row of its g; -1 if there is none."""
+    _evaluate_ahead(block, jumps, jumps.address, time, 0.0, jumps.switches[0])
+    before, after = 0.0, span * 0.5**_BISECTIONS
+    # A sliding orbit is on the surface already.
+    if _switched(block, jumps, time, after) < 0:
+        after = span
+        for _ in range(_BISECTIONS if _switched(block, jumps, time, span) >= 0 else 0):
             middle = (before + after) / 2
-            _evaluate_at(block, jumps, jumps.address, n, lane, middle, there)
-            if _first_difference(here[0], there[0]) < 0:
+            if _switched(block, jumps, time, middle) < 0:
                 before = middle
             else:
                 after = middle
-        _evaluate_at(block, jumps, jumps.address, n, lane, after, there)
-        level = _first_difference(here[0], there[0]) + here.shape[1] // 2
-        _kick(block, jumps, n, lane, before, after, level)
-        before = after
+    return before, after, _switched(block, jumps, time, after)
 
 
 @kernel
-def _kick(block: Block, jumps: Jumps, n: int, lane: int, before: float, after: float, level: int) -> None:
-    point, h, time = jumps.point, block.step, (n + before) * block.step
-    early, late, moved = jumps.rates[0], jumps.rates[1], jumps.rates[2]
-    here, ahead = jumps.switches[0], jumps.switches[2]
-    caputo = len(block.rows) > 2
-    _evaluate_at(block, jumps, block.address, n, lane, after, late)
-    _evaluate_at(block, jumps, block.address, n, lane, before, early)
-    # An ODE's vectors are carried back to the crossing, and their kick forward again.
-    remaining = 0.0 if caputo else (1 - before) * h
-    for c in range(1, len(point)):
-        for i in range(point.shape[1]):
-            point[c, i] -= remaining * early[c, i]
-    call_field(jumps.address, time, point, jumps.parameters, here, 1, block.tangents)
-    for i in range(point.shape[1]):
-        at = i * block.width + lane
-        last_move = block.recent[n % RECENT, at] - block.recent[(n - 1) % RECENT, at]
-        point[0, i] += _NUDGE * (last_move if caputo else h * early[0, i])
-    call_field(jumps.address, time + _NUDGE * h, point, jumps.parameters, ahead, 1, 0)
-    approach = (ahead[0, level] - here[0, level]) / (_NUDGE * h)
-    if not abs(approach) > 0:
-        return
-    _evaluate_at(block, jumps, block.address, n, lane, after, moved)
-    for c in range(1, len(point)):
-        for i in range(point.shape[1]):
-            point[c, i] = (late[0, i] - early[0, i]) * here[c, level] / approach
-    call_field(block.address, (n + after) * h, point, jumps.parameters, moved, 1, block.tangents)
-    for c in range(1, len(point)):
-        for i in range(point.shape[1]):
-            if caputo:
-                # The kick enters the memory as an impulse in the newest sample.
-                block.rows[1, (c * point.shape[1] + i) * block.width + lane] += point[c, i] / h
-            else:
-                block.columns[c, i, lane] += point[c, i] + remaining * moved[c, i]
-
-
-@kernel
-def _evaluate_at(
-    block: Block, jumps: Jumps, address: int, n: int, lane: int, fraction: float, out: np.ndarray
-) -> None:
-    """Calls a function part of the way along the last step, with the tangent vectors of its end."""
-    point = jumps.point
-    for i in range(point.shape[1]):
-        for c in range(len(point)):
-            point[c, i] = block.columns[c, i, lane]
-        point[0, i] = (
-            fraction * point[0, i] + (1 - fraction) * block.recent[n % RECENT, i * block.width + lane]
+def _meet(
+    block: Block, jumps: Jumps, time: float, before: float, after: float, level: int, n: int, lane: int
+) -> tuple[float, float]:
+    """The far side's share of the motion from here on, 1 unless the orbit slides; and g' on arrival."""
+    _evaluate_sides(block, jumps, time, before, after)
+    _evaluate_ahead(block, jumps, jumps.address, time, before, jumps.switches[0])
+    nudge, h, arriving, leaving, moving = _NUDGE * block.step, block.step, 0.0, 0.0, 0.0
+    for case in range(3):
+        for i in range(jumps.point.shape[1]):
+            at = i * block.width + lane
+            last_move = block.recent[n % RECENT, at] - block.recent[(n - 1) % RECENT, at]
+            force = jumps.early[0, i] if case == 0 else jumps.late[0, i]
+            speed = last_move / h if case == 2 else force * jumps.gain[i, lane]
+            jumps.probe[0, i] = jumps.point[0, i] + before * jumps.heading[0, i] + nudge * speed
+        call_field(
+            jumps.address, time + before + nudge, jumps.probe, jumps.parameters, jumps.switches[1], 1, 0
         )
-    call_field(address, (n + fraction) * block.step, point, jumps.parameters, out, 1, block.tangents)
+        arriving, leaving = leaving, moving
+        moving = (jumps.switches[1, 0, level] - jumps.switches[0, 0, level]) / nudge
+    if arriving * leaving < 0:
+        return arriving / (arriving - leaving), arriving
+    # A Caputo system's speed is not f, so it is read off its last step.
+    return 1.0, moving if len(block.rows) > 2 else arriving
 
 
 @kernel
-def _first_difference(old: np.ndarray, new: np.ndarray) -> int:
-    for switch in range(len(old) // 2):
-        if old[switch] != new[switch]:
-            return switch
+def _evaluate_sides(block: Block, jumps: Jumps, time: float, before: float, after: float) -> None:
+    _evaluate_ahead(block, jumps, block.address, time, before, jumps.early)
+    _evaluate_ahead(block, jumps, block.address, time, after, jumps.late)
+
+
+@kernel
+def _switched(block: Block, jumps: Jumps, time: float, ahead: float) -> int:
+    """The row of g for the first switch that differs `ahead` of the point, or -1."""
+    here, there = jumps.switches[0], jumps.switches[1]
+    _evaluate_ahead(block, jumps, jumps.address, time, ahead, there)
+    count = here.shape[1] // 2
+    for switch in range(count):
+        if here[0, switch] != there[0, switch]:
+            return count + switch
     return -1
+
+
+@kernel
+def _evaluate_ahead(
+    block: Block, jumps: Jumps, address: int, time: float, ahead: float, out: np.ndarray
+) -> None:
+    for c in range(len(jumps.point)):
+        for i in range(jumps.point.shape[1]):
+            jumps.probe[c, i] = jumps.point[c, i] + ahead * jumps.heading[c, i]
+    call_field(address, time + ahead, jumps.probe, jumps.parameters, out, 1, block.tangents)

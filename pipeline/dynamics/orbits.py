@@ -15,7 +15,7 @@ from pipeline.dynamics.jumps import new_jumps
 from pipeline.dynamics.kernels import aligned
 from pipeline.dynamics.march import march
 from pipeline.dynamics.tangents import new_frame
-from pipeline.dynamics.watch import STATISTICS, Maxima
+from pipeline.dynamics.watch import STATISTICS, Maxima, new_maxima
 
 # The latest maxima, or iterates, that are kept of each variable.
 EVENTS = 256
@@ -31,6 +31,7 @@ class Stretch(NamedTuple):
 
     statistics: np.ndarray  # (STATISTICS, segments, variables, orbits)
     growth: np.ndarray  # (segments, tangents, orbits)
+    tapered: np.ndarray  # as in Frame
     events: np.ndarray  # a flow's, as in Maxima
     counts: np.ndarray
 
@@ -58,10 +59,13 @@ def in_groups(batch: Batch, threads: int, work: Callable[[slice], None]) -> None
 
 
 class Orbits:
-    """Arrays have the orbit as their last axis. `restart` is the number of steps between restarts."""
+    """Arrays have the orbit as their last axis.
+
+    The rows of `frame` are the first tangent vectors, and `restart` is the number of steps between restarts.
+    """
 
     def __init__(
-        self, batch: Batch, tangents: int, restart: int | None = None, every: int = RENORMALISE_EVERY
+        self, batch: Batch, frame: np.ndarray, restart: int | None = None, every: int = RENORMALISE_EVERY
     ) -> None:
         count, dimension = batch.starts.shape
         self.field, self.step, self.is_map = (
@@ -76,47 +80,48 @@ class Orbits:
         self.parameters = batch.parameters.T
         self.orders = None if batch.orders is None else batch.orders.T
         self.state = np.zeros(
-            (2 if self.orders is None else row_count(self.span), 1 + tangents, dimension, count)
+            (2 if self.orders is None else row_count(self.span), 1 + len(frame), dimension, count)
         )
         self.state[0, 0] = batch.starts.T
-        # A lone vector must not lie in a subspace that the system keeps to itself.
-        slanted = np.sqrt(np.arange(1, dimension + 1) / (dimension * (dimension + 1) / 2))
-        self.state[0, 1:] = (np.eye(dimension) if tangents == dimension else slanted[None])[
-            :tangents, :, None
-        ]
+        self.state[0, 1:] = frame[:, :, None]
         self.recent = np.tile(batch.starts.T, (RECENT, 1, 1))
-        self.lived = np.zeros(count, np.int64)
+        self.lived, self.scale = np.zeros(count, np.int64), np.zeros((dimension, count))
 
     def keep(self, chosen: np.ndarray) -> None:
         self.parameters, self.state = self.parameters[..., chosen], self.state[..., chosen]
         self.recent, self.lived = self.recent[..., chosen], self.lived[chosen]
+        self.scale = self.scale[:, chosen]
         self.orders = None if self.orders is None else self.orders[:, chosen]
 
     def advance(
         self,
         marks: np.ndarray,
         tail: np.ndarray,
-        maxima_since: int | None = None,
+        middle: int | None = None,
         of_rate: np.ndarray | None = None,
     ) -> Stretch:
-        """Steps from the first of `marks` to the last, leaving the last states in `tail`."""
+        """Steps from the first of `marks` to the last, leaving the last states in `tail`.
+
+        Maxima and tapered growth are noted from step `middle` on.
+        """
         _, columns, dimension, count = self.state.shape
-        segments, kept = len(marks) - 1, 0 if self.is_map or maxima_since is None else EVENTS
+        segments, kept = len(marks) - 1, 0 if self.is_map or middle is None else EVENTS
         seen = Stretch(
             np.empty((STATISTICS, segments, dimension, count)),
             np.empty((segments, columns - 1, count)),
+            np.empty((2, columns, count)),
             np.empty((count, dimension, kept, 1 + dimension)),
             np.zeros((count, dimension), np.int64),
         )
         of_rate = np.zeros((dimension, count)) if of_rate is None else of_rate.astype(float)
-        since, width = int(marks[-1] if maxima_since is None else maxima_since), self._width()
+        middle, width = int(marks[-1] if middle is None else middle), self._width()
         for first in range(0, count, width):
             lanes = slice(first, first + width)
-            watched = of_rate[:, lanes].flatten()
-            maxima = Maxima(
-                since, seen.events[lanes], seen.counts[lanes], watched, np.zeros(len(watched), np.uint8)
+            maxima = new_maxima(
+                seen.events[lanes], seen.counts[lanes], of_rate[:, lanes], self.scale[:, lanes]
             )
-            self._advance_block(lanes, marks, None if self.is_map else maxima, seen, tail[lanes])
+            self._advance_block(lanes, marks, middle, None if self.is_map else maxima, seen, tail[lanes])
+            self.scale[:, lanes] = maxima.scale.reshape(dimension, -1)
         return seen
 
     def _width(self) -> int:
@@ -126,18 +131,25 @@ class Orbits:
         return min(128, max(32, values // 32 * 32)) if columns * dimension <= 128 else 8
 
     def _advance_block(
-        self, lanes: slice, marks: np.ndarray, maxima: Maxima | None, seen: Stretch, tail: np.ndarray
+        self,
+        lanes: slice,
+        marks: np.ndarray,
+        middle: int,
+        maxima: Maxima | None,
+        seen: Stretch,
+        tail: np.ndarray,
     ) -> None:
         state, recent, done = self.state[..., lanes], self.recent[..., lanes], int(marks[0])
         block = new_block(self.field.function.address, self.step, self.parameters[:, lanes], state, recent)
         memory = stages = jumps = None
-        if self.orders is not None:
-            memory = new_memory(block, self.orders[:, lanes], self.span, done)
+        orders = None if self.orders is None else self.orders[:, lanes]
+        if orders is not None:
+            memory = new_memory(block, orders, self.span, done)
         elif not self.is_map:
             stages = aligned((2, block.rows.shape[1]))
         if self.field.switches is not None:
-            jumps = new_jumps(block, self.field.switches, done)
-        segments, frame = len(marks) - 1, new_frame(block, self.every, self.lived[lanes])
+            jumps = new_jumps(block, self.field.switches, orders)
+        segments, frame = len(marks) - 1, new_frame(block, self.every, self.lived[lanes], middle)
         statistics = aligned((segments, STATISTICS, recent[0].size))
         growth = np.zeros((segments, block.tangents, block.width))
         march(block, memory, stages, jumps, maxima, frame, marks, statistics, growth, tail)
@@ -146,4 +158,4 @@ class Orbits:
         seen.statistics[..., lanes] = statistics.reshape(segments, STATISTICS, *recent.shape[1:]).swapaxes(
             0, 1
         )
-        seen.growth[..., lanes] = growth
+        seen.growth[..., lanes], seen.tapered[..., lanes] = growth, frame.tapered

@@ -16,8 +16,8 @@ def find_periods(
     """Sets `periods`, (orbits), to the shortest period in steps that any ring of events shows, or NaN.
 
     `events` is (orbits, rings, kept, 1 + variables), time first, and `counts` is (orbits, rings).
-    `tolerance` is (orbits, 1 + variables). A negative one marks a column that accumulates: its gain per
-    period must then repeat, within that share. `adjacent` compares each period with the next alone, which
+    `tolerance` is (orbits, 1 + variables). The time's is a share of the period. A negative one marks
+    a variable that accumulates, whose mean gain per period is allowed for. `adjacent` compares each period with the next alone, which
     forgives a slow drift; otherwise all are compared with the last, which exposes a torus near resonance.
     """
     for orbit in range(len(events)):
@@ -50,18 +50,22 @@ def _mismatch(
     events: np.ndarray, count: int, cycle: int, tolerance: np.ndarray, adjacent: bool, enough: float
 ) -> float:
     """The worst failure to repeat after `cycle` events, in tolerances; it stops once beyond `enough`."""
-    size, worst = len(events), 0.0
-    # The size is a power of two, so a mask finds an event's place in the ring.
-    last, lap_before = events[(count - 1) & (size - 1)], events[(count - 1 - cycle) & (size - 1)]
+    # The ring's size is a power of two, so a mask finds an event's place.
+    mask, oldest, worst = len(events) - 1, max(count - len(events), 0), 0.0
+    all_laps = (count - 1 - oldest) // cycle
+    last, earliest = events[(count - 1) & mask], events[(count - 1 - all_laps * cycle) & mask]
     for first in range(count - 1, count - 1 - cycle, -1):
-        for index in range(first - cycle, max(count - size, 0) - 1, -cycle):
-            event, following = events[index & (size - 1)], events[(index + cycle) & (size - 1)]
-            reference = following if adjacent else events[first & (size - 1)]
+        laps = 0
+        for index in range(first - cycle, oldest - 1, -cycle):
+            event, following = events[index & mask], events[(index + cycle) & mask]
+            reference, laps = (following, 1) if adjacent else (events[first & mask], laps + 1)
             for i in range(len(tolerance)):
-                if tolerance[i] < 0:
-                    miss = abs((following[i] - event[i]) / (last[i] - lap_before[i]) - 1) / -tolerance[i]
+                if i == 0:
+                    miss = abs((following[0] - event[0]) * all_laps / (last[0] - earliest[0]) - 1)
                 else:
-                    miss = abs(event[i] - reference[i]) / tolerance[i]
+                    gain = laps * (last[i] - earliest[i]) / all_laps if tolerance[i] < 0 else 0.0
+                    miss = abs(reference[i] - event[i] - gain)
+                miss /= abs(tolerance[i])
                 if not miss <= enough:
                     return np.inf
                 worst = max(worst, miss)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.exponents import kaplan_yorke
+from pipeline.dynamics.exponents import kaplan_yorke, sharpened
 from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
 from pipeline.dynamics.results import PEAKS, Results
 from pipeline.dynamics.rule import FINDINGS, REGULAR_GROWTH, Evidence, Judgement
-from pipeline.dynamics.shape import HALF, Envelope
+from pipeline.dynamics.shape import EIGHTH, HALF, Envelope
 from pipeline.dynamics.watch import ANCHOR, HIGH, LOW, SQUARES, SUM
 
 _REGIMES = np.array([finding.value[0] for finding in FINDINGS])
@@ -17,24 +17,26 @@ _REASONS = np.array([finding.value[1] for finding in FINDINGS], object)
 
 
 class Window(NamedTuple):
-    """The second half of the run that was asked for, to compare with the long run."""
+    """The run that was asked for, to compare with the long run; its second half unless stated."""
 
     rate: np.ndarray  # of the tangent vector that grew most, per step
-    surge: np.ndarray  # the most e-folds that it gained in one go
+    surge: np.ndarray  # the most e-folds gained in one go, after the first eighth
     range: np.ndarray  # (variables, orbits)
     lively: np.ndarray  # some variable still spans most of its reach
     growing: np.ndarray
 
 
 def window_of(envelope: Envelope, growth: np.ndarray, marks: np.ndarray, reach: np.ndarray) -> Window:
-    path = np.concatenate([np.zeros_like(growth[:1]), growth[HALF:].cumsum(axis=0)])
+    leader = growth.cumsum(axis=0)[-1].argmax(axis=0)
+    gains = growth[EIGHTH:, leader, np.arange(len(leader))]
+    path = np.concatenate([np.zeros_like(gains[:1]), gains.cumsum(axis=0)])
     late = envelope.range(4, 8)
     return Window(
-        rate=path[-1].max(axis=0) / (marks[-1] - marks[HALF]),
-        surge=(path - np.minimum.accumulate(path, axis=0)).max(axis=(0, 1)),
+        rate=(path[-1] - path[-1 - HALF]) / (marks[-1] - marks[HALF]),
+        surge=(path - np.minimum.accumulate(path, axis=0)).max(axis=0),
         range=late,
         lively=(late > 0.5 * reach).all(axis=0),
-        growing=(late > 1.5 * envelope.range(2, 4)).any(axis=0),
+        growing=(late > 1.2 * envelope.range(2, 4)).any(axis=0),
     )
 
 
@@ -47,7 +49,14 @@ def report(
     marks: np.ndarray,
     orbits: Orbits,
 ) -> Results:
-    estimate, regime = evidence.estimate, _REGIMES[judgement.finding]
+    regime = _REGIMES[judgement.finding]
+    regular = np.isin(regime, ("equilibrium", "periodic", "quasiperiodic"))
+    estimate = sharpened(evidence.estimate, seen.tapered, regular & evidence.continued)
+    # A Caputo system's exponents come to their limits like 1 / time, which no scatter shows.
+    error = np.fmax(estimate.errors[0], np.where(evidence.fractional, 1 / estimate.steps, np.nan))
+    # So does the shear between neighbouring cycles or tori, which looks like slight growth.
+    shear = regular & (estimate.exponents[0] * estimate.steps < REGULAR_GROWTH)
+    error = np.where(shear, np.maximum(error, estimate.exponents[0]), error)
     chaotic, diverged = regime == "chaotic", regime == "diverged"
     period = np.where(regime == "periodic", judgement.period, np.nan)
     peaks = _peaks(orbits.is_map, evidence)
@@ -56,7 +65,7 @@ def report(
     extent = _extent(seen.statistics[:, -HALF:], np.diff(marks[HALF:]))
     peaks[diverged] = extent[diverged] = np.nan
 
-    # An autonomous flow has one exponent that is zero by construction, and a cycle or torus has no other sign.
+    # An autonomous flow has one exponent that is zero by construction; a torus has more.
     growth = estimate.exponents * estimate.steps
     along_flow = np.arange(len(growth))[:, None] == np.abs(growth).argmin(axis=0)
     along_flow &= not (orbits.is_map or batch.system.forced) and (regime != "equilibrium")
@@ -67,7 +76,7 @@ def report(
     cycle = period if orbits.is_map else _fewest_maxima(evidence, judgement, period)
     return Results(
         exponents=estimate.exponents.T / batch.step,
-        error=estimate.errors[0] / batch.step,
+        error=error / batch.step,
         running=estimate.running.T / batch.step,
         running_time=estimate.running_steps.T * batch.step,
         horizon=orbits.lived * batch.step,
@@ -125,8 +134,8 @@ def _transient(
     quiet = (window.rate < 0.25 * leading) & (leading * steps > 2 * REGULAR_GROWTH)
     # How far the tangent swings in the long run, at its finest resolution.
     swing = np.maximum(evidence.growth[-HALF // 2 :].max(axis=0), 0)
-    stormy = window.surge > REGULAR_GROWTH + 2 * np.minimum(
-        swing, np.maximum(leading, 0) * steps + REGULAR_GROWTH
+    stormy = window.surge > REGULAR_GROWTH + 2 * (
+        np.minimum(swing, REGULAR_GROWTH) + np.maximum(leading, 0) * steps
     )
     flags = {
         "equilibrium": stormy | window.lively,

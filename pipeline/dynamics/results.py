@@ -48,12 +48,9 @@ class Results:
             extent=missing(dimension, 4),
         )
 
-    def __len__(self) -> int:
-        return len(self.regime)
-
     @property
     def lambda1(self) -> np.ndarray:
-        return self.exponents[:, 0]
+        return self.exponents[..., 0][()]
 
     def take(self, rows: np.ndarray) -> "Results":
         return Results(*(getattr(self, field.name)[rows] for field in fields(self)))

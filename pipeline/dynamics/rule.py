@@ -30,7 +30,7 @@ class Finding(Enum):
     UNSTABLE_CYCLE = "periodic", "it repeats an unstable cycle, which other starts would leave"
     CYCLE = "periodic", "its state repeats"
     NEARING_CYCLE = "periodic", "it closes in on a cycle, slowly"
-    LONG_CYCLE = "periodic", "nearby orbits converge, on a cycle too long to measure"
+    LONG_CYCLE = "periodic", "nearby orbits converge, on a cycle whose length could not be measured"
     CHAOS = "chaotic", "it is bounded, and nearby orbits separate steadily"
     WEAK_CHAOS = "chaotic", "it is bounded, and nearby orbits separate slowly or in bursts"
     ROUNDED_AWAY = (
@@ -38,6 +38,7 @@ class Finding(Enum):
         "rounding alone ends the stored orbit on an unstable cycle; nearby it is chaotic",
     )
     TORUS = "quasiperiodic", "it never repeats, and nearby orbits don't separate"
+    CHATTER = "undecided", "it chatters along a jump, which the solver can't resolve"
     UNCLEAR = "undecided", "it was still changing when the longest run ended"
 
 
@@ -66,6 +67,7 @@ class Evidence(NamedTuple):
     counts: np.ndarray
     of_rate: np.ndarray  # (variables, orbits): the events are maxima of the variable's rate
     steps: int  # in the second half
+    continued: bool  # False if the run was only as long as asked for
     fractional: np.ndarray
     overflowed: np.ndarray
     repeated_before: np.ndarray  # at the previous horizon
@@ -85,6 +87,9 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
 
     creeping = shape.creeping & evidence.fractional & (gained < 1)
     settled = shape.still | creeping | (final & shape.decaying & (gained < REGULAR_GROWTH))
+    if traits.jumps:
+        # Hopping to and fro across a surface is as still as a fixed step can hold it.
+        settled |= (shape.range < 4 * shape.speed) & (shape.range < 0.05 * shape.reach)
     accumulating = shape.accumulating & ~settled
     bounded = ~settled & ~accumulating
     moving = bounded | (accumulating & shape.uneven)
@@ -109,10 +114,12 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
     # A relaxation cycle's tangent swings widely, but always back.
     swing = np.abs(growth[-EIGHTH:]).max(axis=0) * ~steady
     calm = gained < REGULAR_GROWTH + np.minimum(swing, 2 * REGULAR_GROWTH)
-    contracting = (quarters < (-REGULAR_GROWTH if final else -FIRM_GROWTH)).all(axis=0)
+    contracting = (quarters < (-REGULAR_GROWTH if final else -FIRM_GROWTH / 4)).all(axis=0)
     cycles = np.where(moving, evidence.counts.T, 0).max(axis=0)
     enough = cycles >= (_TORUS_ITERATES if traits.is_map else _TORUS_MAXIMA)
     resting, unstable = settled.all(axis=0), (gained > 1) & steady
+
+    escaping = ~settled & (shape.exploding | (evidence.continued & shape.spreading))
 
     rules = {
         Finding.OVERFLOW: evidence.overflowed,
@@ -120,17 +127,28 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
         Finding.AT_REST: shape.still.all(axis=0),
         Finding.SETTLING: resting,
         Finding.LOCKED: final & ~moving.any(axis=0) & (settled.any(axis=0) | traits.has_angles),
-        Finding.UNBOUNDED: final & ((shape.unbounded & ~settled).any(axis=0) | ~moving.any(axis=0)),
+        Finding.UNBOUNDED: final & (escaping.any(axis=0) | (evidence.continued & ~moving.any(axis=0))),
         Finding.CYCLE: repeats & calm,
         Finding.UNSTABLE_CYCLE: repeats & steady & evidence.repeated_before & (firm | final),
         Finding.NEARING_CYCLE: final & (nearing | repeats),
+        Finding.CHATTER: _chatters(evidence) if traits.jumps else np.zeros_like(repeats),
         Finding.CHAOS: firm & stationary & ~repeats,
         Finding.WEAK_CHAOS: final & weak & stationary,
         Finding.LONG_CYCLE: contracting & level & stationary & (traits.is_map and not traits.forced),
-        Finding.TORUS: calm & level & stationary & (enough | (final & (cycles >= 24))),
+        Finding.TORUS: calm
+        & (traits.forced | (gained > -REGULAR_GROWTH))
+        & level
+        & stationary
+        & (enough | (final & (cycles >= 24))),
         Finding.UNCLEAR: np.full(len(period), final),
     }
     return Judgement(np.select(list(rules.values()), list(map(code, rules)), OPEN), period, settled)
+
+
+def _chatters(evidence: Evidence) -> np.ndarray:
+    """Whether many maxima are only a few steps apart."""
+    known = np.arange(1, EVENTS) < evidence.counts[:, :, None]
+    return (((np.abs(np.diff(evidence.events[..., 0])) < 8) & known).sum(axis=2) > EVENTS // 4).any(axis=1)
 
 
 def _periods(
@@ -143,18 +161,21 @@ def _periods(
 ) -> np.ndarray:
     shape = evidence.shape
     if traits.is_map:
-        tolerance, share = shape.range * (1e-4 if adjacent else 1e-7), 1e-6
+        share = 1e-4 if adjacent else 1e-7
+        tolerance = np.where(accumulating, -share * shape.wobble - 1e-13 * shape.size, share * shape.range)
         counts = np.minimum(evidence.counts[:, :1], EVENTS) * moving.any(axis=0)[:, None]
     else:
         # Interpolation errs more where a step covers much of the range, and a jump is timed to one step.
         coarse = np.where(moving & ~accumulating, shape.speed / shape.range, 0).max(axis=0)
         tolerance = shape.range * (3e-4 + coarse**3) + 2 * traits.jumps * shape.speed
-        share = 3e-2 if traits.jumps else 3e-3
+        spacing = evidence.steps / np.maximum(evidence.counts.T, 1)
+        wobble = 1e-4 * shape.wobble * spacing + (0.01 + 2 * traits.jumps) * shape.speed
+        tolerance, share = np.where(accumulating, -wobble, tolerance), 3e-2 if traits.jumps else 3e-3
         counts = evidence.counts * (moving & (accumulating == evidence.of_rate)).T
     # A variable that is dying away beside a cycle need not repeat; nor can a Caputo sum, which slows.
     exempt = settled | (accumulating & evidence.fractional)
-    columns = np.where(exempt, np.inf, np.where(accumulating, -share, tolerance))
-    table = np.ascontiguousarray(np.vstack([np.full(counts.shape[0], -share), columns]).T)
+    columns = np.where(exempt, np.inf, tolerance)
+    table = np.ascontiguousarray(np.vstack([np.full(len(counts), share), columns]).T)
     periods = np.empty(len(table))
     find_periods(
         evidence.events,
@@ -163,6 +184,6 @@ def _periods(
         adjacent,
         periods,
     )
-    # Rounding noise on a plateau repeats too, but far too quickly to have covered the range.
-    covers = ((periods * shape.speed >= 0.5 * shape.range) | settled | accumulating).all(axis=0)
-    return np.where(covers, periods, np.nan)
+    # The end of a decay, and rounding noise on a plateau, repeat too, but they don't cover the range.
+    covers = shape.sustained & (periods * shape.speed >= 0.5 * shape.range)
+    return np.where((covers | settled | accumulating).all(axis=0), periods, np.nan)

@@ -41,15 +41,20 @@ class Envelope(NamedTuple):
 
 @dataclass(frozen=True)
 class Shape:
+    reach: np.ndarray
     range: np.ndarray  # over the second half
     speed: np.ndarray  # the largest change per step there
+    wobble: np.ndarray  # the range of that change, in the last quarter
+    size: np.ndarray  # the largest magnitude
+    sustained: np.ndarray  # the last quarter spans most of the range
     still: np.ndarray  # at rest to rounding error
     creeping: np.ndarray  # closing in without oscillating, and nearly there: a Caputo system's tail
     decaying: np.ndarray  # shrinking at a pace that ends at a point, however slowly
     accumulating: np.ndarray  # moving off at a bounded rate, like a phase
     uneven: np.ndarray  # its rate keeps varying
     rising: np.ndarray  # ever faster
-    unbounded: np.ndarray  # ever faster, with no sign of levelling off
+    spreading: np.ndarray  # like a power of time, beyond all that went before
+    exploding: np.ndarray  # too far to be a first departure from an equilibrium
     trend: np.ndarray  # how far the top or bottom of its range has moved, if always the same way
     easing: np.ndarray  # that movement is slowing
 
@@ -62,25 +67,29 @@ def shape_of(envelope: Envelope, reach: np.ndarray) -> Shape:
     size, speed = np.maximum(high, -low)[4:].max(axis=0), speeds[4:].max(axis=0)
     monotonic = (slowest[6:].min(axis=0) >= 0) | (fastest[6:].max(axis=0) <= 0)
     closing = monotonic & (ranges[7] < ranges[4]) & (late < 0.98 * middle)
-    dwindling = (late < 0.9 * middle) & (middle < 0.9 * early) & (late * early <= 1.1 * middle**2)
+    dwindling = (late < 0.9 * middle) & (middle < 0.9 * early) & (late / middle <= (middle / early) ** 0.95)
 
     rising = (np.diff(speeds[1:], axis=0) > 0).all(axis=0) & (speeds[7] > 1.3 * speeds[3])
-    # Exponential growth may be the first departure from an equilibrium, until it has gone very far.
     polynomial = np.log(speeds[7] / speeds[3]) < 1.5 * np.log(speeds[3] / speeds[1])
     one_way = _one_way(low[4:] + high[4:]) & (late > 1.5 * ranges[4:].max(axis=0))
     rates = fastest - slowest
     edges = np.stack([low[1:], high[1:]], axis=1)
     moved = np.abs(edges[-1] - edges[2]) * _one_way(edges)
     return Shape(
+        reach=reach,
         range=late,
         speed=speed,
+        wobble=rates[6:].max(axis=0),
+        size=size,
+        sustained=envelope.range(6, 8) > 0.7 * late,
         still=(late <= _ROUNDING * size) | ((late <= _ROUNDING * reach) & (ranges[7] <= 4 * ranges[4])),
         creeping=closing & (late < 0.05 * reach),
         decaying=closing | (dwindling & (ranges[7] < ranges[4])),
         accumulating=one_way & (late > 1.05 * middle) & ~rising,
         uneven=(rates[7] > 1e-6 * speed) & (rates[7] > 0.9 * rates[4]),
         rising=rising,
-        unbounded=rising & (polynomial | (speeds[7] > 1e6 * speeds[1])),
+        spreading=rising & polynomial & (late > 0.4 * reach),
+        exploding=rising & (speeds[7] > 1e6 * speeds[1]),
         trend=moved.max(axis=0),
         easing=(moved <= np.abs(edges[2] - edges[0]) * 1.1).all(axis=0),
     )

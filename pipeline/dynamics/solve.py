@@ -14,15 +14,15 @@ def trajectories(batch: Batch, threads: int = 1) -> np.ndarray:
     shape = (*batch.starts.shape, batch.steps + 1)
     if (size := shape[0] * shape[1] * shape[2]) > MAX_VALUES:
         raise InputError(
-            f"{len(batch):,} orbit(s) of {batch.steps:,} steps would take {size * 8 / 1e9:,.0f} GB; the limit is "
-            f"{MAX_VALUES * 8 / 1e9:.1f} GB. Use fewer orbits or steps, or compute only exponents and labels."
+            f"{len(batch):,} orbit(s) of {batch.steps:,} steps would take {size * 8 / 1e9:,.0f} GB; "
+            f"the limit is {MAX_VALUES * 8 / 1e9:.1f} GB. Use fewer orbits or steps, or keep no trajectories."
         )
     states = np.empty(shape)
     states[:, :, 0] = batch.starts
 
     def solve(group: slice) -> None:
         part = states[group]
-        Orbits(batch.take(group), tangents=0).advance(np.array([0, batch.steps]), part)
+        Orbits(batch.take(group), frame=np.empty((0, shape[1]))).advance(np.array([0, batch.steps]), part)
         bounded = (part.max(axis=(1, 2)) < MAX_MAGNITUDE) & (part.min(axis=(1, 2)) > -MAX_MAGNITUDE)
         for row in np.flatnonzero(~bounded):
             part[row, :, np.argmin((np.abs(part[row]) < MAX_MAGNITUDE).all(axis=0)) :] = np.nan

@@ -97,7 +97,7 @@ class System:
 
     def terms(self) -> dict[str, list[Term]]:
         """Each equation and definition in postfix form, its names spelled as they were declared."""
-        declared = {_spelled(name): name for name in ("t", "pi", *self._names())}
+        declared = {spelled(name): name for name in ("t", "pi", *self._names())}
         declared |= {name: name for name in self._names()}
         parsed, size = {}, 0
         for name, source in (self.equations | self.definitions).items():
@@ -112,8 +112,8 @@ class System:
             for index, term in enumerate(terms):
                 if term.operation != "name":
                     continue
-                match = declared.get(term.text) or declared.get(_spelled(term.text))
-                # Except in e^x, an undeclared e is more likely a forgotten parameter than Euler's number.
+                match = declared.get(term.text) or declared.get(spelled(term.text))
+                # Except in e^x, an undeclared e is most likely a forgotten parameter.
                 raised = term.text == "e" and text[term.position + 1 :].lstrip().startswith(("^", "**"))
                 if not match and not raised:
                     advice = unknown("name", term.text, dict.fromkeys(declared.values()))
@@ -143,7 +143,7 @@ class System:
                 )
 
 
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
     """Greek letters written out, so that ρ in an equation finds the parameter rho."""
 
     def spell(letter: str) -> str:

@@ -20,12 +20,26 @@ class Frame(NamedTuple):
     product: np.ndarray  # (tangents, width): growth whose logarithm is not taken yet
     alive: np.ndarray  # (width)
     dot: np.ndarray  # (variables * width)
+    # Growth since `middle`, weighted by sin^2 and sin^4 of the way to the end. Fading in and out cancels
+    # the swing along a cycle or torus, which a plain mean keeps as an error of order 1 / time.
+    middle: int
+    tapered: np.ndarray  # (2, tangents + 1, width); the last row sums the weights
+    sampled: np.ndarray  # (tangents, width): the segment's growth when it was last weighted
 
 
-def new_frame(block: Block, every: int, lived: np.ndarray) -> Frame:
+def slanted(dimension: int) -> np.ndarray:
+    """Orthonormal vectors that lie in no subspace which a system's symmetry could keep to itself."""
+    normal = np.sqrt(np.arange(2, dimension + 2)) * (-1) ** np.arange(dimension)
+    normal[0] += np.sqrt(math.fsum(normal**2)) / 2
+    return np.eye(dimension) - 2 * np.outer(normal, normal) / math.fsum(normal**2)
+
+
+def new_frame(block: Block, every: int, lived: np.ndarray, middle: int) -> Frame:
     product = aligned((block.tangents, block.width))
     product[:] = 1
-    return Frame(every, lived, product, aligned((block.width,)), aligned((block.recent.shape[1],)))
+    alive, dot = aligned((block.width,)), aligned((block.recent.shape[1],))
+    tapered = np.zeros((2, block.tangents + 1, block.width))
+    return Frame(every, lived, product, alive, dot, middle, tapered, np.zeros(product.shape))
 
 
 @kernel
@@ -74,6 +88,20 @@ def take_logarithms(frame: Frame, growth: np.ndarray, limit: float) -> None:
             if not lower < product[c, lane] < limit:
                 growth[c, lane] += math.log(product[c, lane])
                 product[c, lane] = 1
+
+
+@kernel
+def taper(frame: Frame, growth: np.ndarray, previous: int, n: int, end: int) -> None:
+    """Weights the growth between steps `previous` and n."""
+    take_logarithms(frame, growth, 1.0)
+    weight = math.sin(math.pi * ((previous + n) / 2 - frame.middle) / (end - frame.middle)) ** 2
+    for c in range(len(growth) + 1):
+        for lane in range(growth.shape[1]):
+            gain = float(n - previous)
+            if c < len(growth):
+                gain, frame.sampled[c, lane] = growth[c, lane] - frame.sampled[c, lane], growth[c, lane]
+            frame.tapered[0, c, lane] += weight * gain
+            frame.tapered[1, c, lane] += weight * weight * gain
 
 
 @kernel

@@ -10,16 +10,26 @@ from pipeline.dynamics.kernels import kernel
 # Per segment and variable: its range, the range of its change per step, and moments about its first value.
 LOW, HIGH, SLOWEST, FASTEST, ANCHOR, SUM, SQUARES = range(7)
 STATISTICS = 7
+# A rise of less than this share of a variable's size is rounding noise, not a maximum.
+_PROMINENCE = 1e-12
 
 
 class Maxima(NamedTuple):
     """The time, in steps, and the whole state at each variable's latest maxima."""
 
-    since: int
     events: np.ndarray  # (width, variables, kept, 1 + variables), a ring
     counts: np.ndarray  # (width, variables)
     of_rate: np.ndarray  # (variables * width): 1 where a variable only accumulates, so its rate is watched
-    found: np.ndarray  # (variables * width)
+    scale: np.ndarray  # the largest magnitude so far; like the rest, per variable and lane
+    trough: np.ndarray  # the lowest value since the last maximum
+    found: np.ndarray
+
+
+def new_maxima(events: np.ndarray, counts: np.ndarray, of_rate: np.ndarray, scale: np.ndarray) -> Maxima:
+    size = scale.size
+    return Maxima(
+        events, counts, of_rate.flatten(), scale.flatten(), np.full(size, np.inf), np.zeros(size, np.uint8)
+    )
 
 
 @kernel
@@ -46,9 +56,15 @@ def observe(block: Block, statistics: np.ndarray, n: int) -> None:
 
 
 @kernel
+def note_scale(maxima: Maxima, statistics: np.ndarray) -> None:
+    for i in range(len(maxima.scale)):
+        maxima.scale[i] = max(maxima.scale[i], statistics[HIGH, i], -statistics[LOW, i])
+
+
+@kernel
 def note_maxima(block: Block, maxima: Maxima, n: int) -> None:
     """Looks for maxima at step n - 2, the latest with two samples on either side."""
-    recent, of_rate, found = block.recent, maxima.of_rate, maxima.found
+    recent, (_, _, of_rate, scale, trough, found) = block.recent, maxima
     a, b, c, d = (
         recent[(n - 4) % RECENT],
         recent[(n - 3) % RECENT],
@@ -58,12 +74,14 @@ def note_maxima(block: Block, maxima: Maxima, n: int) -> None:
     count = 0
     for i in range(len(found)):
         left, middle, right = b[i] - of_rate[i] * a[i], c[i] - of_rate[i] * b[i], d[i] - of_rate[i] * c[i]
-        found[i] = (middle > left) & (middle >= right)
+        trough[i] = min(trough[i], left)
+        found[i] = (middle > left) & (middle >= right) & (middle - trough[i] > _PROMINENCE * scale[i])
         count += found[i]
     i = 0
     while count:
         if found[i]:
             _note(block, maxima, n - 2, i)
+            trough[i] = np.inf
             count -= 1
         i += 1
 

@@ -1,0 +1,193 @@
+"""`simulate` and `lyapunov`, for notebooks and scripts. They take the study file's keys."""
+
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numba
+import numpy as np
+
+from pipeline.dynamics.analyse import analyse
+from pipeline.dynamics.batch import Analysis
+from pipeline.dynamics.ranges import is_number
+from pipeline.dynamics.results import Results
+from pipeline.dynamics.solve import trajectories
+from pipeline.dynamics.sweep import Grid, Sweep, resolve_system
+from pipeline.dynamics.system import System
+from pipeline.dynamics.threshold import threshold_regimes
+from pipeline.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import polars
+
+_SWEEP_KEYS = ("parameters", "order", "start", "step", "duration", "iterations", "transient")
+_SYSTEM_KEYS = ("kind", "definitions")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """`states` has one axis per swept setting, then variable and time. `simulation["x"]` is one variable."""
+
+    time: np.ndarray
+    states: np.ndarray
+    variables: tuple[str, ...]
+    axes: dict[str, np.ndarray]
+
+    def __getitem__(self, variable: str) -> np.ndarray:
+        if variable not in self.variables:
+            raise unknown("variable", str(variable), self.variables)
+        return self.states[..., self.variables.index(variable), :]
+
+    def __iter__(self) -> Any:
+        """So that `x, y, z = simulate(...)` works."""
+        return iter(np.moveaxis(self.states, -2, 0))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.states, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Simulation({', '.join(self.variables)} at {len(self.time):,} times{_describe(self.axes)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectra(Results):
+    """Exponents and labels. Each has one leading axis per swept setting, and none for a single orbit."""
+
+    axes: dict[str, np.ndarray]
+
+    def table(self) -> "polars.DataFrame":
+        """One row per orbit."""
+        import polars
+
+        swept = zip(self.axes, np.meshgrid(*self.axes.values(), indexing="ij"), strict=True)
+        exponents = {
+            f"lambda{rank}": values for rank, values in enumerate(np.moveaxis(self.exponents, -1, 0), 1)
+        }
+        labels = (
+            "error",
+            "regime",
+            "period",
+            "cycle",
+            "transient",
+            "hyperchaotic",
+            "kaplan_yorke",
+            "horizon",
+        )
+        columns = {name: np.ravel(values) for name, values in (dict(swept) | exponents).items()}
+        columns |= {name: np.ravel(getattr(self, name)) for name in labels}
+        checked = polars.Series("step_sensitive", np.ravel(self.step_sensitive)).replace(-1, None).cast(bool)
+        reason = polars.Series("reason", np.ravel(self.reason).tolist())
+        return polars.DataFrame(columns, nan_to_null=True).with_columns(checked, reason)
+
+    def __repr__(self) -> str:
+        if self.axes:
+            counts = zip(*np.unique(self.regime, return_counts=True), strict=True)
+            return f"Spectra({', '.join(f'{count:,} {regime}' for regime, count in counts)}{_describe(self.axes)})"
+        exponents = ", ".join(f"{exponent:.4g}" for exponent in self.exponents)
+        details = [f"exponents ({exponents})", f"lambda1 within {self.error:.1g}"]
+        details += [f"period {self.period:.6g}"] if self.cycle else []
+        details += [
+            flag for flag in ("hyperchaotic", "transient", "step_sensitive") if getattr(self, flag) == 1
+        ]
+        return f"Spectra({self.regime}: {self.reason}; {'; '.join(details)})"
+
+
+def simulate(system: str | dict[str, str], *, threads: int | None = None, **settings: Any) -> Simulation:
+    """Trajectories of a built-in system, or of your own equations; NaN from a divergence on.
+
+        simulate("lorenz", rho=28, order=0.995, duration=50)
+        simulate({"x": "a*x*(1 - x)"}, a=[3.2, 3.9], start=0.1, iterations=500)
+
+    `settings` are a sweep's `parameters`, `order`, `start`, `step`, `duration` or `iterations`, and
+    `transient` (left off the front), and for your own equations `definitions`. A parameter can also be
+    given by its name. Lists and arrays are swept, and several make a grid.
+    """
+    grid = _grid(system, settings)
+    batch, first = grid.batch, grid.batch.discard or 0
+    states = trajectories(batch, _threads(threads))[..., first:]
+    time = np.arange(first, batch.steps + 1) * batch.step
+    return Simulation(
+        time, states.reshape(*grid.shape, *states.shape[1:]), batch.system.variables, _axes(grid)
+    )
+
+
+def lyapunov(
+    system: str | dict[str, str],
+    *,
+    method: Literal["full-memory", "restart"] = "full-memory",
+    interval: float | None = None,
+    rule: Literal["converged", "threshold"] = "converged",
+    threshold: float = 0.001,
+    check_step: bool = True,
+    threads: int | None = None,
+    **settings: Any,
+) -> Spectra:
+    """Lyapunov spectra and regimes; `system` and `settings` are as for `simulate`.
+
+        lyapunov("lorenz", rho=np.arange(251), order=0.995).table()
+
+    The `converged` rule drops the transient, continues each orbit until its regime is clear, and with
+    `check_step` repeats it at a quarter of the step. The `threshold` rule measures over exactly the run
+    that you ask for, and calls it chaotic if lambda1 is above `threshold`.
+    """
+    if rule not in ("converged", "threshold"):
+        raise unknown("rule", str(rule), ("converged", "threshold"))
+    grid = _grid(system, settings, ("method", "interval", "rule", "threshold", "check_step"))
+    results = analyse(
+        grid.batch, Analysis(method, interval, rule == "converged", check_step), _threads(threads)
+    )
+    if rule == "threshold":
+        regime = threshold_regimes(results.lambda1, results.regime, threshold)
+        results.reason[regime != "diverged"] = f"lambda1 against the threshold {threshold:g}"
+        results = replace(results, regime=regime)
+    columns = [getattr(results, field.name) for field in fields(results)]
+    shaped = [
+        column.reshape(*grid.shape, *column.shape[1:]) if grid.shape else column[0] for column in columns
+    ]
+    return Spectra(*shaped, axes=_axes(grid))
+
+
+def _grid(source: str | dict[str, str], settings: dict[str, Any], other_keys: tuple[str, ...] = ()) -> Grid:
+    table = {key: value for key, value in settings.items() if key in _SWEEP_KEYS and value is not None}
+    named = {key: value for key, value in settings.items() if key not in (*_SWEEP_KEYS, *_SYSTEM_KEYS)}
+    sweep = Sweep.from_table(table | {"system": ""})
+    sweep = Sweep.from_table(table | {"system": "", "parameters": sweep.parameters | named})
+    if isinstance(source, dict):
+        system = _own_system(source, sweep, settings)
+    elif not isinstance(source, str):
+        raise InputError(
+            f'The system is {source!r}; expected a name such as "lorenz", or a dict of equations.'
+        )
+    elif settings.keys() & set(_SYSTEM_KEYS):
+        raise InputError(f"`kind` and `definitions` are for your own equations: remove them for {source!r}.")
+    else:
+        system = resolve_system(source)
+    for name in named:
+        if name not in system.parameters and repr(name) not in repr((sweep.order, sweep.start)):
+            raise unknown("setting", name, (*system.parameters, *_SWEEP_KEYS, *other_keys, "threads"))
+    return sweep.expand(system)
+
+
+def _own_system(equations: dict[str, str], sweep: Sweep, settings: dict[str, Any]) -> System:
+    """Its parameters are those given that the equations use; the others may belong to `order` or `start`."""
+    kind = settings.get("kind", "flow" if sweep.iterations is None else "map")
+    values = {name: value if is_number(value) else 0.0 for name, value in sweep.parameters.items()}
+    system = System("equations", kind, equations, values, settings.get("definitions", {}))
+    used = {term.text for terms in system.terms().values() for term in terms}
+    return replace(system, parameters={name: value for name, value in values.items() if name in used})
+
+
+def _threads(threads: int | None) -> int:
+    if threads is not None and not (isinstance(threads, int) and threads >= 1):
+        raise InputError(f"threads is {threads!r}; expected a whole number from 1, or None for every core.")
+    return threads or numba.config.NUMBA_NUM_THREADS
+
+
+def _axes(grid: Grid) -> dict[str, np.ndarray]:
+    lines = (
+        np.moveaxis(grid.values[name].reshape(grid.shape), axis, 0) for axis, name in enumerate(grid.axes)
+    )
+    return {name: line.reshape(len(line), -1)[:, 0] for name, line in zip(grid.axes, lines, strict=True)}
+
+
+def _describe(axes: dict[str, np.ndarray]) -> str:
+    return "; over " + " x ".join(f"{len(values):,} {name}" for name, values in axes.items()) if axes else ""
