@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.newton import newton
 
 VERSION = 1
 RESTING, REGULAR, CHAOTIC = range(3)
@@ -73,7 +72,9 @@ def _outline(
         accumulating |= (peaks[..., 1:] < peaks[..., :-1]).all(axis=2)
     low[accumulating] = high[accumulating] = 0
     settling = peak_counts == 1
-    fractional = np.zeros(len(batch), bool) if batch.orders is None else (batch.orders < 1).any(axis=1)
+    fractional = np.zeros(len(batch), bool)
+    if batch.orders is not None:
+        fractional |= (batch.orders < 1).any(axis=1)
     kinds = np.where(settling, RESTING, motion[:, None])
     slack = (high - low) * np.where(fractional[:, None], _CAPUTO_SLACK[kinds], _SLACK[kinds])
 
@@ -84,6 +85,8 @@ def _outline(
     # An orbit that still spirals or creeps towards an equilibrium is placed on it.
     rows = np.flatnonzero((motion == RESTING) & (slack > _RESOLUTION * sizes).any(axis=1))
     if len(rows) and not batch.system.forced:
+        from pipeline.dynamics.newton import newton
+
         roots = newton(batch.system, mean[rows], batch.parameters[rows], sizes[rows].max(axis=1))
         near = (np.abs(roots - mean[rows]) <= 10 * slack[rows] + 0.01 * sizes[rows]).all(axis=1)
         low[rows[near]] = high[rows[near]] = roots[near]

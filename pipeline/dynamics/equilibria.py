@@ -14,7 +14,7 @@ MOST_EQUILIBRIA = 32
 _GUESS_SIZES = np.repeat([0.01, 0.3, 1, 3, 10, 30, 100, 1e4], [4, 12, 24, 24, 16, 8, 4, 4])
 _MOST_HINTS = 32
 _LEAST_SIZE = 1e-9
-_ZERO_EIGENVALUE = 1e-10  # as a share of the largest
+_ZERO_EIGENVALUE = 1e-9  # as a share of the largest
 _JACOBIAN_VALUES = 2**19  # at a time
 
 
@@ -86,14 +86,19 @@ def _describe(
     error = np.abs(spectra[..., None] - np.linalg.eigvals(nearby[real])[:, None]).min(axis=2)
     rounding = _ZERO_EIGENVALUE * np.abs(spectra).max(axis=1, keepdims=True)
     neutral = np.abs(spectra - (system.kind == "map")) <= error + rounding
-    on_line = neutral.any(axis=1)
-    if on_line.any():
-        on_line[on_line] = _continues(system, states[on_line], parameters)
+    degenerate = neutral.any(axis=1)
+    on_line, copies = np.zeros((2, len(states)), bool)
+    if degenerate.any():
+        on_line[degenerate] = _continues(system, states[degenerate], parameters)
+        # Rounding smears a multiple root, as at a bifurcation, into a small cloud of them.
+        close = np.linalg.norm(states[:, None] - states, axis=2) < _nudges(states)
+        copies = np.tril(close & degenerate, -1).any(axis=1)
 
     # The states come nearest to the origin first. A line gives one for each kind of stability along it.
     growth = np.abs(spectra) - 1 if system.kind == "map" else spectra.real
     kinds = np.where(on_line, -1 - ((growth > 0) & ~neutral).sum(axis=1), np.arange(len(states)))
-    kept = np.sort(np.unique(kinds, return_index=True)[1])[:MOST_EQUILIBRIA]
+    kept = np.sort(np.unique(kinds, return_index=True)[1])
+    kept = kept[on_line[kept] | ~copies[kept]][:MOST_EQUILIBRIA]
     return [
         Equilibrium(
             states[row],
@@ -128,10 +133,14 @@ def _distinct(roots: np.ndarray) -> np.ndarray:
     return roots[~np.tril(same, -1).any(axis=1)]
 
 
+def _nudges(states: np.ndarray) -> np.ndarray:
+    return 1e-3 * (1 + np.abs(states).max(axis=1))
+
+
 def _continues(system: System, states: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     """Whether a nudge along the Jacobian's null direction leads to another equilibrium close by."""
     directions = np.linalg.svd(linearise(system, states, parameters)[1]).Vh[:, -1]
-    nudges = 1e-3 * (1 + np.abs(states).max(axis=1))
+    nudges = _nudges(states)
     nudged = states + nudges[:, None] * directions
     again = newton(system, nudged, np.tile(parameters, (len(states), 1)), nudges)
     return np.linalg.norm(again - nudged, axis=1) < 0.5 * nudges

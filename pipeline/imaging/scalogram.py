@@ -109,7 +109,7 @@ def _filters(wavelet: Wavelet, scales: np.ndarray, padded: int, least_width: int
     row = 0
     while row < len(widths):
         width = min(fft.next_fast_len(int(widths[row:].max()), real=True), padded)
-        similar = np.count_nonzero(widths[row:] >= 0.7 * width)
+        similar = int(np.count_nonzero(widths[row:] >= 0.7 * width))
         rows = slice(row, row + max(1, min(similar, BLOCK_VALUES // width)))
         firsts = np.minimum(first_bins[rows], padded - width)
         bins = firsts[:, None] + np.arange(width) - padded // 2

@@ -11,6 +11,7 @@ VERSION = 1
 KINDS = tuple(module.name.replace("_", "-") for module in iter_modules(kinds.__path__))
 SMALLEST_SIZE, LARGEST_SIZE = 8, 2048
 MOST_VOICES = 64
+MOST_DECIBELS = 120  # below this the picture is single-precision rounding
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class ImageSettings:
     size: int | None = None  # pixels a side; None takes the kind's own
     wavelet: str = "morse"
     voices: int = 12  # scales per octave
+    decibels: float | None = None  # a scalogram's colours span this range below its peak; None is linear
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -35,6 +37,14 @@ class ImageSettings:
                 f"voices is {self.voices!r}. Give a whole number of scales per octave from 1 to "
                 f"{MOST_VOICES}; 12 is usual."
             )
+        if self.decibels is not None:
+            if self.kind != "scalogram":
+                raise InputError(f"decibels applies to scalograms, not to {self.kind!r} images. Remove it.")
+            if not 0 < self.decibels <= MOST_DECIBELS:
+                raise InputError(
+                    f"decibels is {self.decibels!r}. Give a range above 0 and at most {MOST_DECIBELS}, "
+                    "such as 60, or leave it out for a linear scale."
+                )
         if self.wavelet != "morse":
             from pipeline.imaging.wavelets import load_wavelet
 

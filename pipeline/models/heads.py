@@ -89,7 +89,7 @@ def fit_head(
 
     def badness(head: Head) -> tuple[int, float]:
         probabilities, labels = head.probabilities(problem.x_validation), y_validation[seen]
-        return np.count_nonzero(probabilities.argmax(axis=1) != labels), log_loss(labels, probabilities)
+        return int((probabilities.argmax(axis=1) != labels).sum()), log_loss(labels, probabilities)
 
     heads = (
         Head(_FITTERS[settings.kind](problem, **choice), classes, class_count, feature_count, choice)

@@ -17,31 +17,14 @@ def score(labels: np.ndarray, probabilities: np.ndarray) -> list[tuple[str, int 
     labels = np.asarray(labels, dtype=np.int64)
     cells = labels * class_count + probabilities.argmax(axis=1)
     confusion = np.bincount(cells, minlength=class_count**2).reshape(class_count, -1).astype(np.float64)
-    hits, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    present = actual > 0
-    fractions = {
-        "precision": (hits, predicted),
-        "recall": (hits, actual),
-        "specificity": (count - actual - predicted + hits, count - actual),
-        "f1": (2 * hits, actual + predicted),
-    }
-    above_chance = count * hits.sum() - actual @ predicted
     with np.errstate(invalid="ignore"):
-        by_class = {name: part / whole for name, (part, whole) in fractions.items()}
-        macro = {name: values[present].mean() for name, values in by_class.items()}
-        macro["precision"] = np.nan_to_num(by_class["precision"][present]).mean()
-        overall = {
-            "accuracy": hits.sum() / count,
-            "balanced_accuracy": macro["recall"],
-            "log_loss": log_loss(labels, probabilities),
-            "kappa": above_chance / (count**2 - actual @ predicted),
-            "mcc": above_chance / np.sqrt((count**2 - actual @ actual) * (count**2 - predicted @ predicted)),
-            "auc": np.mean(
-                [_auc(labels == index, probabilities[:, index]) for index in np.flatnonzero(present)]
-            ),
-            **{f"macro_{name}": value for name, value in macro.items()},
-            **{f"micro_{name}": part.sum() / whole.sum() for name, (part, whole) in fractions.items()},
-        }
+        areas = [_auc(labels == index, probabilities[:, index]) for index in np.unique(labels)]
+        by_class = {name: part / whole for name, (part, whole) in _fractions(confusion).items()}
+    overall = {
+        **confusion_scores(confusion),
+        "log_loss": log_loss(labels, probabilities),
+        "auc": np.mean(areas),
+    }
     rows: list[tuple[str, int | None, float]] = [
         (name, None, float(value)) for name, value in overall.items()
     ]
@@ -49,6 +32,43 @@ def score(labels: np.ndarray, probabilities: np.ndarray) -> list[tuple[str, int 
         (name, index, float(value)) for name, values in by_class.items() for index, value in enumerate(values)
     ]
     return [row for row in rows if np.isfinite(row[2])]
+
+
+@np.errstate(invalid="ignore")
+def confusion_scores(confusion: np.ndarray) -> dict[str, np.ndarray]:
+    """The overall metrics of matrices (..., actual, predicted), NaN where undefined."""
+    fractions = _fractions(np.asarray(confusion, dtype=np.float64))
+    (hits, actual), (_, predicted) = fractions["recall"], fractions["precision"]
+    count, present = actual.sum(axis=-1), actual > 0
+    scores = {}
+    for name, (part, whole) in fractions.items():
+        values = np.nan_to_num(part / whole) if name == "precision" else part / whole
+        scores[f"macro_{name}"] = values.sum(axis=-1, where=present) / present.sum(axis=-1)
+        scores[f"micro_{name}"] = part.sum(axis=-1) / whole.sum(axis=-1)
+
+    def discord(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return count**2 - (a * b).sum(axis=-1)
+
+    above_chance = count * hits.sum(axis=-1) - (actual * predicted).sum(axis=-1)
+    return {
+        "accuracy": scores["micro_recall"],
+        "balanced_accuracy": scores["macro_recall"],
+        "kappa": above_chance / discord(actual, predicted),
+        "mcc": above_chance / np.sqrt(discord(actual, actual) * discord(predicted, predicted)),
+        **scores,
+    }
+
+
+def _fractions(confusion: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Each class's numerator and denominator."""
+    hits, actual, predicted = confusion.diagonal(0, -2, -1), confusion.sum(axis=-1), confusion.sum(axis=-2)
+    others = actual.sum(axis=-1, keepdims=True) - actual
+    return {
+        "precision": (hits, predicted),
+        "recall": (hits, actual),
+        "specificity": (others - predicted + hits, others),
+        "f1": (2 * hits, actual + predicted),
+    }
 
 
 def log_loss(labels: np.ndarray, probabilities: np.ndarray) -> float:

@@ -22,7 +22,7 @@ def draw(values: np.ndarray, size: int, settings: ImageSettings) -> np.ndarray:
     rows, fractions = np.divmod(np.stack([tops, bottoms]), 1)
     cells = (MARGIN + np.arange(inner * STRIPS) // STRIPS) * size + rows.astype(int)
     ink = np.array([[1], [-1]]) * (len(COLOURS) - 1) / STRIPS
-    changes = np.bincount(
+    changes: np.ndarray = np.bincount(
         np.append(cells, cells + 1), np.append(ink * (1 - fractions), ink * fractions), size * size
     ).reshape(size, size)
     changes[:, 0] += 0.5  # rounds to the nearest level

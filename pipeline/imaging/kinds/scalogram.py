@@ -1,4 +1,4 @@
-"""Wavelet magnitudes scaled to 0..1, with time across and the highest frequency on top."""
+"""Wavelet magnitudes on a linear or a decibel scale, with time across and the highest frequency on top."""
 
 import numpy as np
 from PIL import Image
@@ -14,5 +14,9 @@ COLOURS = JET
 def draw(values: np.ndarray, size: int, settings: ImageSettings) -> np.ndarray:
     rows = magnitudes(values, settings.wavelet, settings.voices, min(size, len(values)))
     picture = np.asarray(Image.fromarray(rows).resize((size, size), Image.Resampling.BILINEAR))
-    low, span = picture.min(), np.ptp(picture)
-    return ((picture - low) * ((len(COLOURS) - 1) / (span or 1)) + 0.5).astype(np.uint8)
+    if settings.decibels is None:
+        shades = (picture - picture.min()) / (np.ptp(picture) or 1)
+    else:
+        relative = np.maximum(picture / (picture.max() or 1), 10 ** (-settings.decibels / 20))
+        shades = 1 + 20 / settings.decibels * np.log10(relative)
+    return (shades.clip(0) * (len(COLOURS) - 1) + 0.5).astype(np.uint8)

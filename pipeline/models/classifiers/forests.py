@@ -13,7 +13,7 @@ class Forest:
     trees: list[Any]  # scikit-learn's node tables
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        return sum(tree.predict(x) for tree in self.trees) / len(self.trees)
+        return np.divide(sum(tree.predict(x) for tree in self.trees), len(self.trees))
 
     def is_sound(self, feature_count: int) -> bool:
         """scikit-learn follows a tree's indices unchecked, so those from a file are checked here."""

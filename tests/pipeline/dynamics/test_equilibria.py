@@ -121,3 +121,15 @@ def test_per_variable_orders_agree_with_the_polynomial_for_tenths(seed, tenths):
 )
 def test_per_variable_orders_resolve_the_lorenz_threshold(orders, stable):
     assert find_equilibria(LORENZ, (10, 28, 8 / 3), orders=orders)[0].stable is stable
+
+
+@pytest.mark.parametrize(
+    ("system", "parameters", "state"),
+    [
+        (LORENZ, (10, 1, 8 / 3), (0, 0, 0)),
+        (BUILT_IN["logistic"].system, (1,), (0,)),
+        (System("pitchfork", "flow", {"x": "8 - 12*x + 6*x^2 - x^3", "y": "-y"}), (), (2, 0)),
+    ],
+)
+def test_a_multiple_root_at_a_bifurcation_is_one_equilibrium(system, parameters, state):
+    np.testing.assert_allclose(states(find_equilibria(system, parameters)), [state], atol=1e-4)

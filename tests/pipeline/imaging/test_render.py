@@ -124,3 +124,16 @@ def test_noise_is_seeded_and_in_standard_deviations(unit):
     noisy = add_noise(signal * unit, 0.2, seed=1)
     assert (noisy / unit - signal).std() == pytest.approx(0.2 * signal.std(), rel=0.02)
     np.testing.assert_array_equal(noisy, add_noise(signal * unit, 0.2, seed=1))
+
+
+def test_decibels_show_a_tone_that_the_linear_scale_loses():
+    time = np.arange(4000)
+    signal = np.sin(0.02 * time) + 1e-3 * np.sin(time)
+
+    def weak_tone(decibels):
+        colours = render(signal, ImageSettings(decibels=decibels))[:70, 112]
+        return (colours[:, None] == JET).all(axis=2).argmax(axis=1).max() / 255
+
+    assert weak_tone(None) == 0
+    assert weak_tone(90) == pytest.approx(1 - 60 / 90, abs=0.03)
+    assert (render([1, 1], ImageSettings(decibels=90)) == JET[0]).all()

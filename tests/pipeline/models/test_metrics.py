@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from pipeline.models.metrics import score
+from pipeline.models.metrics import confusion_scores, score
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -58,3 +58,10 @@ def test_a_class_that_is_never_predicted_lowers_macro_precision():
     result = scores([0, 0, 0, 1], np.eye(2)[[0, 0, 0, 0]])
     assert result["macro_precision", None] == 0.375
     assert ("precision", 1) not in result
+
+
+def test_a_stack_of_matrices_is_scored_at_once():
+    stack = np.array([[[67, 5], [0, 62]], [[3, 0], [0, 0]], [[0, 0], [0, 0]]])
+    result = confusion_scores(stack)
+    np.testing.assert_allclose(result["accuracy"], [129 / 134, 1, np.nan])
+    np.testing.assert_allclose(result["kappa"], [0.925, np.nan, np.nan], atol=5e-4)
