@@ -44,6 +44,14 @@ def lists(matrix: np.ndarray) -> pa.ListArray:
     return pa.ListArray.from_arrays(offsets, matrix[finite], mask=pa.array(counts == 0))
 
 
+def padded(column: pa.ChunkedArray, width: int) -> np.ndarray:
+    """Undoes `lists`, filling each row up with NaN."""
+    rows = column.combine_chunks()
+    matrix = np.full((len(rows), width), np.nan)
+    matrix[np.arange(width) < rows.value_lengths().fill_null(0).to_numpy()[:, None]] = rows.flatten()
+    return matrix
+
+
 def numbers_by_name(names: Sequence[str], matrix: np.ndarray) -> pa.MapArray:
     offsets = np.arange(len(matrix) + 1, dtype=np.int32) * len(names)
     keys = pa.array(names, pa.string()).take(np.tile(np.arange(len(names)), len(matrix)))

@@ -2,11 +2,8 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from lake.parquet import read_table
 from lake.store import digest, entry_name
@@ -19,6 +16,8 @@ from pipeline.jobs.samples import FLAGS, SampleSet
 from pipeline.models import splits
 
 SIDES = ("train", "validation", "test")
+VERSION = 1
+_ARRAYS = "dataset.npz"
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Dataset:
 
 def prepare_dataset(context: Context, samples: SampleSet) -> Dataset:
     settings = context.study.split
-    entry = entry_name("splits", digest(splits.VERSION, samples.entry, asdict(settings)))
+    entry = entry_name("splits", digest(VERSION, splits.VERSION, samples.entry, asdict(settings)))
     context.run("split", [Job(entry, partial(_split, samples, settings))])
     context.show(entry)
     if not (context.has(entry) and context.has(samples.entry)):
@@ -56,29 +55,18 @@ def prepare_dataset(context: Context, samples: SampleSet) -> Dataset:
         folds = [Fold(everything, np.full(len(samples), fold), 0) for fold in range(settings.folds)]
         return Dataset(everything, samples.ids, [], folds, none, none, none, 0)
 
-    table = read_table(context.root / samples.entry, "samples", ["label", "computed_label", "excluded"])
-    positions, names = _usable(context.root, samples)
-    classes, labels = np.unique(names, return_inverse=True)
-    stored = read_table(context.root / entry, "splits", ["split"])["split"]
-    sides = pc.index_in(stored, pa.array(SIDES)).to_numpy().reshape(settings.folds, -1)
-    flags = np.load(context.root / samples.entry / FLAGS)[positions]
-    return Dataset(
-        positions,
-        samples.ids[positions],
-        classes.tolist(),
-        [Fold(labels, fold_sides, len(classes)) for fold_sides in sides],
-        transient=flags[:, 0],
-        flagged=flags.any(axis=1),
-        relabelled=(table["label"].to_numpy() != table["computed_label"].to_numpy())[positions],
-        excluded=int(table["excluded"].to_numpy().sum()),
-    )
-
-
-def _usable(root: Path, samples: SampleSet) -> tuple[np.ndarray, np.ndarray]:
-    table = read_table(root / samples.entry, "samples", ["label", "excluded"])
-    positions = np.flatnonzero(table["label"].is_valid().to_numpy() & ~table["excluded"].to_numpy())
-    positions = positions[np.argsort(samples.ids[positions])]
-    return positions, table["label"].to_numpy()[positions].astype(str)
+    with np.load(context.root / entry / _ARRAYS) as stored:
+        positions, classes, flags = stored["positions"], stored["classes"].tolist(), stored["flags"]
+        return Dataset(
+            positions,
+            samples.ids[positions],
+            classes,
+            [Fold(stored["labels"], sides, len(classes)) for sides in stored["sides"]],
+            transient=flags[:, 0],
+            flagged=flags.any(axis=1),
+            relabelled=stored["relabelled"],
+            excluded=int(stored["excluded"]),
+        )
 
 
 def _point(width: int, sweep: PlannedSweep) -> np.ndarray:
@@ -88,18 +76,30 @@ def _point(width: int, sweep: PlannedSweep) -> np.ndarray:
 
 
 def _split(samples: SampleSet, settings: splits.SplitSettings, workspace: Workspace) -> None:
-    positions, labels = _usable(workspace.root, samples)
-    if len(classes := np.unique(labels)) < 2:
+    table = read_table(workspace.root / samples.entry, "samples", ["label", "computed_label", "excluded"])
+    label, computed, excluded = (column.to_numpy() for column in table.columns)
+    positions = np.flatnonzero(table["label"].is_valid().to_numpy() & ~excluded)
+    positions = positions[np.argsort(samples.ids[positions])]
+    names, usable = label[positions].astype(str), samples.take(positions)
+    classes, labels = np.unique(names, return_inverse=True)
+    if len(classes) < 2:
         found = f"every labelled sample is {str(classes[0])!r}" if len(classes) else "no sample has a label"
         raise InputError(f"A model needs two classes, but {found}. Widen the sweep, or remove [[models]].")
-    samples = samples.take(positions)
-    width = max(sweep.batch.parameters.shape[1] + sweep.batch.starts.shape[1] for sweep in samples.sweeps)
-    points = samples.per_sample(partial(_point, width), float, width)
-    orbits, systems = (
-        as_text(samples.orbit_ids).to_numpy(zero_copy_only=False).astype(str),
-        samples.systems.astype(str),
-    )
+
+    width = max(sweep.batch.parameters.shape[1] + sweep.batch.starts.shape[1] for sweep in usable.sweeps)
+    orbits = as_text(usable.orbit_ids).to_numpy(zero_copy_only=False).astype(str)
+    groups = orbits, usable.systems.astype(str), usable.per_sample(partial(_point, width), float, width)
     folds = range(settings.folds)
-    sides = [splits.assign_splits(settings, labels, orbits, systems, points, fold) for fold in folds]
-    columns = {"fold": np.repeat(folds, len(samples)), "sample_id": as_text(np.tile(samples.ids, len(folds)))}
-    workspace.write("splits", columns | {"split": np.concatenate(sides)})
+    sides = np.array([splits.assign_splits(settings, names, *groups, fold) for fold in folds])
+    columns = {"fold": np.repeat(folds, len(usable)), "sample_id": as_text(np.tile(usable.ids, len(folds)))}
+    workspace.write("splits", columns | {"split": sides.ravel()})
+    np.savez(
+        workspace.folder / _ARRAYS,
+        positions=positions,
+        classes=classes,
+        labels=labels,
+        sides=(sides[..., None] == np.array(SIDES)).argmax(axis=-1),
+        flags=np.load(workspace.root / samples.entry / FLAGS)[positions],
+        relabelled=(label != computed)[positions],
+        excluded=excluded.sum(),
+    )

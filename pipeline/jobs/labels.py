@@ -2,18 +2,21 @@
 
 import json
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lake.parquet import numbers_by_name, to_arrow
+from lake.parquet import numbers_by_name, padded, read_table, to_arrow
 from lake.store import digest, entry_name
+from pipeline.dynamics import attractors
 from pipeline.dynamics import batch as dynamics
+from pipeline.dynamics.results import PEAKS
 from pipeline.jobs.context import Context
 from pipeline.jobs.ids import first_occurrences
 from pipeline.jobs.job import Job, Workspace
-from pipeline.jobs.orbits import PlannedSweep, analyse_orbits, labelling_analysis, spectrum_analyses
+from pipeline.jobs.orbits import EXTENTS, PlannedSweep, analyse_orbits, labelling_analysis, spectrum_analyses
 from pipeline.jobs.pieces import Pieces
 from pipeline.jobs.study import Labels
 
@@ -67,7 +70,7 @@ def label_orbits(context: Context, sweeps: list[PlannedSweep]) -> list[str]:
         grid = sweep.grid
         names = sweep.number, sweep.batch.system.name, grid.axes, grid.shape, grid.parameter_names
         rule = [vars(analysis) for analysis in analyses], study.labels.model_dump()
-        key = digest(VERSION, dynamics.VERSION, sweep.ids, new, grid.values, names, rule)
+        key = digest(VERSION, dynamics.VERSION, attractors.VERSION, sweep.ids, new, grid.values, names, rule)
         labelling, spectra = (results[analysis][index] for analysis in analyses)
         work = partial(_label, sweep, new, labelling, spectra, study.labels)
         jobs.append(Job(entry_name("labels", key), work, seconds=4e-6 * len(new), size=200 * len(new)))
@@ -100,7 +103,7 @@ def _label(
 
     columns |= {
         "chaotic": pc.if_else(no_verdict, None, pc.equal(regime, "chaotic")),
-        "attractor": _attractors(sweep, columns, labelling, workspace),
+        "attractor": _attractors(batch, regime, labelling, root),
         "sweep": sweep.number,
         "point": np.arange(len(batch)),
         "coordinates": values(grid.axes) if grid.axes else [[]],
@@ -138,11 +141,13 @@ def _by_threshold(sweep: PlannedSweep, columns: dict, rule: Labels) -> dict:
     }
 
 
-def _attractors(
-    sweep: PlannedSweep, columns: dict, labelling: Pieces, workspace: Workspace
-) -> pa.Array | None:
-    batch = sweep.batch
+def _attractors(batch: dynamics.Batch, regime: pa.Array, labelling: Pieces, root: Path) -> pa.Array | None:
     if (batch.starts == batch.starts[0]).all():
         return None
-
-    return None
+    extents = labelling.read_array(root, EXTENTS)
+    peaks = np.full((*extents.shape[:2], PEAKS), np.nan, np.float32)
+    for entry, positions in labelling.by_entry():
+        stored = padded(read_table(root / entry, "peaks", ["peaks"])["peaks"], PEAKS)
+        peaks[positions] = stored.reshape(-1, *peaks.shape[1:])[labelling.row[positions]]
+    numbers = attractors.group_attractors(batch, regime.to_numpy(zero_copy_only=False), extents, peaks)
+    return pa.array(numbers, mask=numbers < 0)

@@ -102,7 +102,8 @@ def plan_pieces(context: Context, recipe: Recipe, ids: np.ndarray) -> tuple[Piec
     for first in range(0, len(missing), length):
         positions = missing[first : first + length]
         make(positions, recipe.work(positions), recipe.seconds)
-    return Pieces(entries, piece, row), jobs
+    # In name order, so that a rerun, which finds these pieces stored, describes them the same way.
+    return Pieces(sorted(entries), np.argsort(np.argsort(entries))[piece], row), jobs
 
 
 def _stored_pieces(root: Path, folder: str, ids: np.ndarray) -> list[tuple[str, np.ndarray]]:

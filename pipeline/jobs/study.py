@@ -82,10 +82,12 @@ class Images(Settings):
     size: int | None = ImageSettings.size
     wavelet: str = ImageSettings.wavelet
     voices: int = ImageSettings.voices
+    decibels: float | None = None
 
     def of_kind(self, kind: str) -> ImageSettings:
-        wavelet: dict[str, Any] = {"wavelet": self.wavelet, "voices": self.voices}
-        return ImageSettings(kind, self.size, **(wavelet if kind == "scalogram" else {}))
+        """Other kinds leave out the scalogram's settings, so that editing those doesn't redraw them."""
+        own = self.model_dump(exclude={"kinds", "size"}) if kind == "scalogram" else {}
+        return ImageSettings(kind, self.size, **own)
 
 
 class Study(Settings):

@@ -28,7 +28,7 @@ def test_from_a_study_file_to_rows(tmp_path):
         (["run", "lorentz"], "Did you mean 'lorenz'"),
         (["run", "nowhere.toml"], "no study file"),
         (["run", "lorenz", "--scheduler", "nonsense://"], "No dask scheduler"),
-        (["sql", "SELECT lambda FROM orbit"], "orbit"),
+        (["sql", "SELECT lambda1 FROM orbit"], "orbits"),
         (["sql", "DELETE FROM orbits"], "read-only"),
         (["gc"], "not a lake"),
         (["refresh", "--cron", "nightly"], "five fields"),

@@ -10,7 +10,7 @@ from lake import upkeep
 from lake.errors import LakeError
 from lake.manifest import read_manifest
 from pipeline.errors import RunFailed
-from pipeline.jobs import orbits
+from pipeline.jobs import orbits, pieces
 from pipeline.jobs.apply import apply_model
 from pipeline.jobs.refresh import refresh
 from pipeline.jobs.signals import sample_signal
@@ -56,7 +56,8 @@ def test_a_sweep_gives_the_known_exponents_and_keeps_diverged_orbits_out_of_samp
     assert sorted(query(root, first))[1] == ([0.3, 0.42], 201)
 
 
-def test_a_rerun_writes_nothing(tmp_path):
+def test_a_rerun_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "_MOST_BYTES", 5000)  # many pieces a stage
     run_text(tmp_path, STUDY + MODEL)
     before = read_manifest(tmp_path / "lake", "s").published
     assert run_text(tmp_path, STUDY + MODEL) == set()
