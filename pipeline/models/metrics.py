@@ -1,5 +1,7 @@
 """Classification metrics, all computed from the predictions."""
 
+from typing import Any
+
 import numpy as np
 
 LEAST_PROBABILITY = 1e-15
@@ -20,7 +22,7 @@ def score(labels: np.ndarray, probabilities: np.ndarray) -> list[tuple[str, int 
     with np.errstate(invalid="ignore"):
         areas = [_auc(labels == index, probabilities[:, index]) for index in np.unique(labels)]
         by_class = {name: part / whole for name, (part, whole) in _fractions(confusion).items()}
-    overall = {
+    overall: dict[str, Any] = {
         **confusion_scores(confusion),
         "log_loss": log_loss(labels, probabilities),
         "auc": np.mean(areas),
