@@ -38,7 +38,7 @@ def on_cpu() -> bool:
 def precision() -> str:
     """The Keras policy for networks that learn from images. GPUs before Ampere lack bfloat16."""
     device = jax.local_devices()[0]
-    too_old = device.client.platform_version.startswith("cuda") and float(device.compute_capability) < 8
+    too_old = "cuda" in device.client.platform_version and float(device.compute_capability) < 8
     return "float32" if on_cpu() or too_old else "mixed_bfloat16"
 
 
