@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -79,7 +80,8 @@ def _columns(name: str, array: np.ndarray) -> list[Column]:
     return [Column(name, "number", array.astype(np.float64, copy=False), short_name)]
 
 
-def read_npy(data: bytes) -> list[Table]:
+def _npy_array(data: bytes) -> np.ndarray:
+    """A view of the bytes, where np.load would copy them."""
     stream = io.BytesIO(data)
     version = np.lib.format.read_magic(stream)
     read_header = (
@@ -91,12 +93,17 @@ def read_npy(data: bytes) -> list[Table]:
             "This NumPy file holds pickled objects, which could run code. Save an array of numbers."
         )
     array = np.frombuffer(data, dtype, int(np.prod(shape)), stream.tell())
-    return array_tables({"": array.reshape(shape, order="F" if fortran_order else "C")}, "NumPy file")
+    return array.reshape(shape, order="F" if fortran_order else "C")
+
+
+def read_npy(data: bytes) -> list[Table]:
+    return array_tables({"": _npy_array(data)}, "NumPy file")
 
 
 def read_npz(data: bytes) -> list[Table]:
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        return array_tables(dict(archive), "NumPy archive")
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        variables = {name.removesuffix(".npy"): _npy_array(archive.read(name)) for name in archive.namelist()}
+    return array_tables(variables, "NumPy archive")
 
 
 def read_mat(data: bytes) -> list[Table]:

@@ -26,6 +26,9 @@ class Profile:
 
     def census(self, row: Row) -> tuple[int, int]:
         """How many of the core cells hold a value, and how many hold text."""
+        # Where the body leaves its first column empty, as LabVIEW's does, a word there is a preamble's key.
+        if self.core[0] == 1 and self.kinds[0] == "empty" and row and cell_kind(row[0]) == "text":
+            return 0, 1
         values = texts = 0
         for index in self.core:
             kind = cell_kind(row[index]) if index < len(row) else "empty"

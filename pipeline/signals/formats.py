@@ -12,6 +12,7 @@ from pathlib import PurePath
 from pipeline.errors import InputError
 from pipeline.signals import arrays
 from pipeline.signals.limits import MAX_VALUES, check_bytes, check_shape
+from pipeline.signals.lines import as_utf8
 from pipeline.signals.table import Table
 
 Reader = Callable[[bytes], list[Table]]
@@ -108,7 +109,7 @@ def _identify(data: bytes, name: str) -> tuple[str, Reader]:
 
 
 def _read_text(data: bytes, suffix: str) -> list[Table]:
-    from pipeline.signals.text import as_utf8, read_text
+    from pipeline.signals.text import read_text
 
     data = as_utf8(data)
     if not data or data.isspace():

@@ -54,6 +54,11 @@ def parse_numbers(cells: pl.Series, usual_mark: str | None = None) -> tuple[np.n
 
     failed = cells.filter(values.is_null() & (cells != ""))
     unreadable = failed.filter(~failed.str.contains(f"^{MISSING}$"))
+    if unreadable.str.contains(r"\d").sum() > max(10, len(cells) / 10):
+        raise InputError(
+            f"Its cells are not all numbers written one way: {len(unreadable):,} are like "
+            f"{unreadable[0][:40]!r}. Save plain numbers."
+        )
     if len(unreadable):
         notes.append(
             f"Took {counted(len(unreadable), 'cell')} of text, such as {unreadable[0][:40]!r}, as missing."

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.errors import InputError, unknown
 from pipeline.signals.arrays import array_tables
-from pipeline.signals.formats import SUFFIXES, read_tables
+from pipeline.signals.formats import read_tables
 from pipeline.signals.gaps import mark_missing, tidy_gaps
 from pipeline.signals.header import plain, split_unit
 from pipeline.signals.limits import check_bytes
@@ -19,26 +19,6 @@ from pipeline.signals.recording import Channel, Recording
 from pipeline.signals.sampling import Moment, plan_sampling
 from pipeline.signals.table import Column, Table, listed
 from pipeline.signals.time_columns import Clock, find_clocks, is_time_name
-
-_NOT_DATA = re.compile(r"(?i)\.|~\$|__MACOSX$|(?:readme|licen[cs]e|notes)(?:\.\w+)?$")
-
-
-def find_recordings(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The paths, each folder replaced by the recordings in and below it, in natural order."""
-    found: list[Path] = []
-    for path in (Path(path).expanduser() for path in paths):
-        files = [file for file in path.rglob("*") if _is_recording(file, path)] if path.is_dir() else [path]
-        found += sorted(files, key=_natural_order)
-    return list(dict.fromkeys(found))
-
-
-def _is_recording(file: Path, folder: Path) -> bool:
-    hidden = any(_NOT_DATA.match(part) for part in file.relative_to(folder).parts)
-    return not hidden and file.suffix.lower() in SUFFIXES and file.is_file()
-
-
-def _natural_order(path: Path) -> list[tuple[str, int]]:
-    return [(words, int(digits or 0)) for words, digits in re.findall(r"(\D*)(\d*)", path.as_posix())]
 
 
 def read_recording(

@@ -53,7 +53,7 @@ class RecordingSettings:
         expression, names = _compile(self.pattern)
         parts = file.parts[-len(re.split(r"[/\\]", self.pattern)) :]
         match = expression.fullmatch("/".join(parts))
-        return None if match is None else dict(zip(names, map(_value, match.groups()), strict=True))
+        return None if match is None else dict(zip(names, map(spelled_number, match.groups()), strict=True))
 
 
 def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
@@ -75,7 +75,8 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
     return re.compile(expression + r"(?:\.[a-z]\w*){0,2}", re.IGNORECASE), names
 
 
-def _value(text: str) -> float:
+def spelled_number(text: str) -> float:
+    """The value of a number as it is spelled in a file's name."""
     text = re.sub(r"(?i)^(?:−|minus|neg|m)", "-", text)
     power = 0
     if prefix := re.search(r"([kKMmunµ])(\d*)$", text):

@@ -53,6 +53,7 @@ def find_clocks(columns: Sequence[Column], wanted: Column | None) -> list[Clock]
     calendar = _calendar_columns(numbers)
     rest = [column for column in numbers if not calendar or column not in calendar.columns]
     named = [clock for column in rest if len(numbers) > 1 and (clock := _named_clock(column))]
+    named.sort(key=lambda clock: clock.times.dtype.kind == "M")
     clocks = [*named, *_stamp_clocks(columns), *([calendar] if calendar else [])]
 
     rest = [
@@ -64,7 +65,10 @@ def find_clocks(columns: Sequence[Column], wanted: Column | None) -> list[Clock]
     if rest and not clocks and rest[0] is columns[0] and rest[0] not in ramps and _is_bare_time(rest[0]):
         ramps.insert(0, rest[0])
     if len(ramps) == len(rest) and (wanted is None or wanted not in numbers):
-        ramps = ramps[:-1]  # Something has to be the signal.
+        # With no other signal, the last ramp is one, unless its name says that it counts.
+        ramps = (
+            ramps if ramps and ramps[-1].name and _INDEX_NAME.fullmatch(plain(ramps[-1].name)) else ramps[:-1]
+        )
     clocks += sorted(map(_bare_clock, ramps), key=lambda clock: clock.is_index)
     return sorted(clocks, key=lambda clock: clock.is_index or _share_advancing(clock.times) < 0.9)
 
@@ -107,6 +111,13 @@ def _named_clock(column: Column) -> Clock | None:
         return None
     if (dates := _compact_dates(column.values)) is not None:
         return Clock(dates, [column])
+    if (
+        re.search("date|datum|fecha", plain(column.name))
+        and 20_000 < np.nanmedian(column.values[:100]) < 70_000
+    ):
+        # A spreadsheet's day numbers, which are exact to about a millisecond.
+        milliseconds = (column.values * DAY * 1e3).round().astype("timedelta64[ms]")
+        return Clock(np.datetime64("1899-12-30", "us") + milliseconds, [column])
     return Clock(column.values, [column], next((unit for _, unit in _stems(column) if unit), None))
 
 
@@ -173,7 +184,9 @@ def _calendar_columns(numbers: Sequence[Column]) -> Clock | None:
 
 
 def _whole_within(values: np.ndarray, low: int, high: int) -> bool:
-    return all(np.all((part >= low) & (part <= high) & (part % 1 == 0)) for part in (values[:10], values))
+    return all(
+        np.all((part >= low) & (part <= high) & (part == part.round())) for part in (values[:10], values)
+    )
 
 
 def _stamps(parts: Sequence[np.ndarray]) -> np.ndarray:

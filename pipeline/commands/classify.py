@@ -1,0 +1,134 @@
+"""`lyapscope classify`."""
+
+import json
+import re
+import sys
+from itertools import groupby
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from lake.formats import json_safe
+from pipeline.commands.options import LakeOption
+from pipeline.commands.output import Format, FormatOption, print_rows, say
+
+Result = dict[str, Any]
+
+_CSV_COLUMNS = (
+    *(
+        "file",
+        "column",
+        "verdict",
+        "p_chaotic",
+        "p_regular",
+        "p_stochastic",
+        "pattern",
+        "period",
+        "period_unit",
+    ),
+    *("dominant_frequency", "frequency_unit", "exponent", "exponent_unit", "zero_one", "map_name"),
+    *("map_parameter", "map_residual", "samples", "dt", "time_unit", "model", "predicted"),
+    *("model_probabilities", "notes", "error"),
+)
+
+
+def classify(
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Recordings, or folders of them.")],
+    column: Annotated[
+        str | None, Option(metavar="NAME_OR_NUMBER", help="Numbered from 1. Default: every signal column.")
+    ] = None,
+    dt: Annotated[
+        float | None, Option(metavar="TIME", help="Time between samples, in place of the file's own.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option(
+            metavar="TIME",
+            help="Use samples from this time on: a date if the file is dated, a sample number from 0 if it has no time.",
+        ),
+    ] = None,
+    stop: Annotated[str | None, Option(metavar="TIME", help="Use samples before this time.")] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Also apply a model of the lake: STUDY/MODEL, or STUDY for its best."),
+    ] = None,
+    lake: LakeOption = None,
+    format: FormatOption = Format.table,
+) -> None:
+    """Say whether recordings are chaotic, regular or stochastic."""
+    from pipeline.jobs.classify import classify as classify_files
+
+    results = classify_files(files, column=column, dt=dt, start=start, stop=stop, model=model, lake=lake)
+    if format is Format.json:
+        print(json.dumps(json_safe(results), indent=2))
+    elif format is Format.csv:
+        print_rows(_CSV_COLUMNS, map(_csv_row, results), format)
+    elif judged := [result for result in results if "error" not in result]:
+        _print_table(judged)
+        _print_notes(judged)
+    sys.stdout.flush()
+    failures = [result for result in results if "error" in result]
+    for failure in failures:
+        where = f", column {failure['column']}" if "column" in failure else ""
+        say(_printable(f"Error: {failure['file']}{where}: {failure['error']}"))
+    if failures:
+        raise Exit(1)
+
+
+def _printable(text: str) -> str:
+    """Escape sequences in a file's name or header must not reach the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+
+
+def _csv_row(result: Result) -> list[Any]:
+    flat = result | {"notes": " ".join(result.get("notes", ()))}
+    flat |= {f"p_{name}": value for name, value in result.get("probabilities", {}).items()}
+    flat |= {f"map_{name}": value for name, value in (result.get("map") or {}).items()}
+    return [flat.get(name) for name in _CSV_COLUMNS]
+
+
+def _print_table(results: list[Result]) -> None:
+    rows = [_table_row(result) for result in results]
+    columns = [name for name in rows[0] if any(row[name] for row in rows)]
+    print_rows(columns, ([row[name] for name in columns] for row in rows))
+
+
+def _table_row(result: Result) -> dict[str, str]:
+    probabilities, fit = result["probabilities"], result["map"]
+    likeliest = max(probabilities, key=probabilities.get, default=None)
+    probability = "" if likeliest is None else f"{probabilities[likeliest]:.2f}"
+    predicted = result.get("predicted")
+    return {
+        "file": result["file"],
+        "column": result["column"],
+        "verdict": result["verdict"] + (f" ({result['pattern']})" if result["pattern"] else ""),
+        "probability": f"{probability} {likeliest}"
+        if result["verdict"] == "undecided" and likeliest
+        else probability,
+        result.get("model", "model"): f"{predicted} ({result['model_probabilities'][predicted]:.2f})"
+        if predicted
+        else "",
+        "samples": f"{result['samples']:,}",
+        "frequency": _quantity(result["dominant_frequency"], result["frequency_unit"]),
+        "period": _quantity(result["period"], result["period_unit"]),
+        "exponent": _quantity(result["exponent"], result["exponent_unit"], digits=2),
+        "map": f"{fit['name']} at {fit['parameter']:.5g}" if fit else "",
+    }
+
+
+def _quantity(value: float | None, unit: str | None, digits: int = 4) -> str:
+    return "" if value is None else f"{float(f'{value:.{digits}g}'):g} {unit or ''}".strip()
+
+
+def _print_notes(results: list[Result]) -> None:
+    """Each note once: under its file if all of the columns share it."""
+    for file, group in groupby(results, key=lambda result: result["file"]):
+        columns = list(group)
+        shared = [note for note in columns[0]["notes"] if all(note in column["notes"] for column in columns)]
+        own = [
+            f"Column {column['column']}: {note}"
+            for column in columns
+            for note in column["notes"]
+            if note not in shared
+        ]
+        print("\n" + "\n  ".join(map(_printable, [file, *shared, *own])))
