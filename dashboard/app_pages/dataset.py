@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import streamlit as st
+
+from dashboard.figures import embedding_figure
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.charts import chart_card
+from dashboard.widgets.gallery import class_colours, page_of, show_gallery
+from dashboard.widgets.sample import open_sample_dialog
+from dashboard.widgets.studies import study_with
+from dashboard.widgets.tables import csv_button
+from dashboard.words import counted
+from lake.queries import samples
+from lake.queries.samples import SampleFilter
+from lake.queries.sweeps import sweeps
+
+PAGE_SIZE = 24
+MOST_POINTS = 10_000
+
+
+def one_of(label: str, key: str, options: list[str]) -> str | None:
+    return st.selectbox(label, options, None, placeholder="All", **address.bound(key))
+
+
+def choose_filters(study: str, labels: list[str]) -> SampleFilter:
+    systems = sorted({sweep["system"] for sweep in snapshot().read(sweeps, study)})
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        system = one_of("System", "system", systems) if len(systems) > 1 else None
+        label = one_of("Label", "label", labels)
+        split = one_of("Split", "split", ["train", "validation", "test"])
+        flag = one_of("Flag", "flag", list(samples.FLAGS))
+        interval = choose_interval(study, system)
+    return SampleFilter(study, system, label, split, flag, interval)
+
+
+def choose_interval(study: str, system: str | None) -> tuple[str, float, float] | None:
+    varying = [
+        row for row in snapshot().read(samples.varying_settings, study) if system in (None, row["system"])
+    ]
+    if not (names := list(dict.fromkeys(row["setting"] for row in varying))):
+        return None
+    name = st.selectbox("Parameter", names, **address.bound("setting"))
+    ends = [row[end] for row in varying if row["setting"] == name for end in ("low", "high")]
+    low = st.number_input(
+        "From", value=None, format="%g", placeholder=f"{min(ends):g}", **address.bound("from")
+    )
+    high = st.number_input("To", value=None, format="%g", placeholder=f"{max(ends):g}", **address.bound("to"))
+    if low is None and high is None:
+        return None
+    return name, -np.inf if low is None else low, np.inf if high is None else high
+
+
+def show_embedding(wanted: SampleFilter, bases: list[str], corners: tuple[float, ...]) -> str:
+    with st.container(horizontal=True, wrap=False):
+        base = address.choose("Embedding of", "base", bases, bases[0], ["lasso"])
+        colour = st.selectbox("Colour by", ["label", "split", "system", "regime"], **address.bound("colour"))
+    points = snapshot().read_large(samples.projection, wanted, base, MOST_POINTS)
+    chart_card(
+        "Embedding",
+        embedding_figure(points, colour, class_colours(wanted.study) if colour == "label" else {}),
+        "embedding",
+        "Draw a loop to fill the grid, or click a point.",
+        height=440,
+        lasso=corners,
+        lasso_drawn=lambda drawn: address.write(lasso=drawn),
+        click=lambda point: address.write(sample=point.get("id")),
+    )
+    return base
+
+
+study = study_with("samples", "samples", "Add `[images]` or `[[models]]` to its study file.")
+lake = snapshot()
+facets = lake.read(samples.facets, study)
+wanted = choose_filters(study, facets["labels"])
+corners = address.read_numbers("lasso")
+corners = corners if facets["bases"] and len(corners) in range(6, 201, 2) else ()
+
+grid_area = st.container()
+if facets["bases"]:
+    plot_area, grid_area = grid_area.columns([1, 2])
+    with plot_area.container():
+        base = show_embedding(wanted, facets["bases"], corners)
+    wanted = replace(wanted, lasso=(base, corners) if corners else None)
+
+ids = lake.read_large(samples.matching_ids, wanted)
+with grid_area:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{counted(len(ids), 'sample')}**{' in the loop' * bool(corners)}", width="content")
+        if corners:
+            st.button(
+                "Clear the loop",
+                icon=":material/close:",
+                type="tertiary",
+                on_click=address.writer(lasso=None),
+            )
+        csv_button("samples", lambda: lake.read_large(samples.matching_samples, wanted))
+        st.space("stretch")
+        kind = None
+        if len(facets["kinds"]) > 1:
+            kind = st.selectbox(
+                "Image", facets["kinds"], width=140, label_visibility="collapsed", **address.bound("kind")
+            )
+        page = page_of(pa.table({"sample_id": ids}), PAGE_SIZE)
+    if len(ids):
+        show_gallery(study, page.to_pylist(), "samples", kind)
+    else:
+        st.info("No sample meets all of these filters.", icon=":material/filter_alt_off:")
+open_sample_dialog(study)

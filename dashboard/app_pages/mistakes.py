@@ -1,0 +1,94 @@
+import pyarrow.compute as pc
+import streamlit as st
+
+from dashboard.figures import mistakes_figure
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.charts import chart_card
+from dashboard.widgets.gallery import class_colours, page_of, show_gallery
+from dashboard.widgets.model_choice import choose_model
+from dashboard.widgets.sample import show_sample
+from dashboard.widgets.tables import csv_button
+from dashboard.words import counted, plain
+from lake.queries import samples
+
+PAGE_SIZE = 6
+MOST_POINTS = 3000
+
+
+def show_places(study: str, model: str, split: str, selected: str) -> None:
+    """Of the selected sample's system, unless another is chosen."""
+    lake = snapshot()
+    varying = lake.read(samples.varying_settings, study)
+    systems = list(dict.fromkeys(row["system"] for row in varying))
+    own = lake.read(samples.describe, study, (selected,)).get(selected, {}).get("system")
+    system = own if own in systems else systems[0]
+    with controls:
+        st.space("stretch")
+        if len(systems) > 1:
+            placeholder = "The sample's"
+            system = (
+                st.selectbox(
+                    "System", systems, None, placeholder=placeholder, width=160, **address.bound("system")
+                )
+                or system
+            )
+        x, *rest = names = [row["setting"] for row in varying if row["system"] == system]
+        y = None
+        if rest:
+            x = st.selectbox("Across", names, width=130, **address.bound("x"))
+            y = st.selectbox(
+                "Up",
+                [name for name in names if name != x],
+                None,
+                placeholder="Probability",
+                width=150,
+                **address.bound("y"),
+            )
+    votes = lake.read(samples.placed_votes, study, model, split, system, x, y, MOST_POINTS)
+    here = next(iter(votes.filter(pc.field("sample_id") == selected).to_pylist()), {})
+    chart_card(
+        f"Where they lie in {plain(system)}",
+        mistakes_figure(votes, x, y, class_colours(study)),
+        "places",
+        height=215,
+        cursor=(here.get("x"), here.get("y")),
+        click=lambda point: address.write(sample=point.get("id")),
+    )
+
+
+controls = st.container(horizontal=True, vertical_alignment="bottom")
+with controls:
+    study, model, split = choose_model(["sample"])
+votes = snapshot().read_large(samples.ranked_votes, study, model["model"], split)
+if not len(votes):
+    st.info("This model has no predictions for these samples.", icon=":material/info:")
+    st.stop()
+mistakes = votes.filter(votes["wrong"])
+ranked = mistakes if len(mistakes) else votes
+selected = address.read("sample") or ranked["sample_id"][0].as_py()
+
+has_places = bool(snapshot().read(samples.varying_settings, study))
+areas = st.columns([3, 2]) if has_places else [st.container()]
+if len(mistakes):
+    card = areas[0].card(
+        f"{counted(len(mistakes), 'mistake')} in {len(votes):,}", caption="The most confident first."
+    )
+else:
+    card = areas[0].card(f"No mistake in {len(votes):,}", caption="These are the closest calls.")
+with card.header_extras:
+    page = page_of(ranked, PAGE_SIZE if has_places else 2 * PAGE_SIZE)
+    csv_button("mistakes", lambda: ranked)
+with card:
+    show_gallery(
+        study,
+        page.to_pylist(),
+        "mistakes",
+        model["image"],
+        lambda row: f"→ {row['predicted']}, {row['confidence']:.0%}",
+        selected,
+    )
+if has_places:
+    with areas[1]:
+        show_places(study, model["model"], split, selected)
+show_sample(study, selected, model, split)

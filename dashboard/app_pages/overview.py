@@ -1,0 +1,85 @@
+import time
+
+import streamlit as st
+
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.messages import show_empty_lake
+from dashboard.widgets.regimes import show_shares
+from dashboard.widgets.tables import show_table
+from dashboard.words import counted, duration, plain
+from lake.activity import SCHEDULE, Activity, read_activities
+from lake.manifest import Manifest
+from lake.queries.fetch import Row
+from lake.queries.overview import study_summaries
+
+
+def show_state(manifest: Manifest, activity: Activity | None) -> None:
+    state = activity.state if activity else "done"
+    if state == "running":
+        st.badge("Running", color="blue", icon=":material/autorenew:")
+    elif manifest.failures or state == "failed":
+        st.badge("Failures", color="red", icon=":material/error:", help="The Pipeline page gives the causes.")
+    elif not manifest.finished:
+        st.badge(
+            "Unfinished", color="orange", icon=":material/pause:", help="`lyapscope refresh` finishes it."
+        )
+    else:
+        st.badge("Frozen" if manifest.frozen else "Complete", color="gray", icon=":material/check:")
+
+
+def show_study(study: Row, activity: Activity | None) -> None:
+    name = study["study"]
+    manifest = snapshot().manifests[name]
+    card = st.card(
+        plain(name), caption=plain(study["description"] or ", ".join(study["systems"] or [])) or None
+    )
+    with card.header_extras:
+        show_state(manifest, activity)
+    with card:
+        for shares in (study["regimes"], study["verdicts"]):
+            if shares:
+                show_shares(shares)
+        if study["accuracy"] is not None:
+            st.markdown(
+                f"Best model **{plain(study['best_model'])}**: "
+                f"{study['split']} accuracy **{study['accuracy']:.3f}**"
+            )
+        nouns = ("orbit", "sample", "model", "recording")
+        facts = [counted(study[f"{noun}s"], noun) for noun in nouns if study[f"{noun}s"]]
+        facts += [f"{study[kind]:,} {kind}" for kind in ("excluded", "relabelled") if study[kind]]
+        st.caption(" · ".join([*facts, f"published {duration(time.time() - manifest.published)} ago"]))
+        st.space("stretch")
+        with st.container(horizontal=True):
+            if study["orbits"] or study["recordings"]:
+                address.link("bifurcation", "Bifurcation", "fork_right", study=name)
+            if study["samples"]:
+                address.link("dataset", "Dataset", "grid_view", study=name)
+            if study["models"]:
+                address.link("models", "Models", "leaderboard", study=name)
+
+
+studies = snapshot().read(study_summaries)
+activities = read_activities(snapshot().root)
+for name, activity in activities.items():
+    if activity.state == "failed" and name not in snapshot().manifests:
+        st.error(f"**{plain(name)}** failed: {plain(activity.error)}", icon=":material/error:")
+
+if studies:
+    with st.grid(4, min_column_width=140):
+        st.metric("Studies", len(studies), border=True)
+        for total in ("orbits", "samples", "models"):
+            st.metric(total.capitalize(), f"{sum(study[total] for study in studies):,}", border=True)
+    with st.grid(3, min_column_width=340):
+        for study in studies:
+            show_study(study, activities.get(study["study"]))
+    if (as_table := st.expander("As a table", on_change="rerun", key="table", bind="query-params")).open:
+        with as_table:
+            show_table(studies, "studies")
+elif any(activity.state == "running" for name, activity in activities.items() if name != SCHEDULE):
+    st.info(
+        "The first results are on their way. The pages fill in by themselves.", icon=":material/hourglass:"
+    )
+else:
+    show_empty_lake()
+st.caption(f"Lake: {plain(snapshot().root)}")

@@ -1,0 +1,104 @@
+import pyarrow as pa
+import streamlit as st
+
+from dashboard.figures import MOST_SERIES, is_number, query_figure
+from dashboard.on_demand import user_sql
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.charts import chart_card
+from dashboard.widgets.messages import explaining_errors
+from dashboard.widgets.tables import show_table
+from dashboard.widgets.waiting import compute
+from dashboard.words import counted
+from lake.queries.examples import EXAMPLES
+from lake.schema import TABLES
+
+LONGEST_QUERY = 20_000  # it goes into the page's address
+
+
+def use(query: str) -> None:
+    st.session_state["query"] = query
+
+
+def show_schema() -> None:
+    name = st.selectbox(
+        "Table",
+        list(TABLES),
+        list(TABLES).index("orbits"),
+        label_visibility="collapsed",
+        **address.bound("table"),
+    )
+    st.caption(f"One row per {TABLES[name].row}.")
+    columns = {"study": "VARCHAR"} | TABLES[name].columns
+    st.markdown(
+        "  \n".join(
+            f"`{column}` :small[:gray[{kind.lower().replace('[]', ' list')}]]"
+            for column, kind in columns.items()
+        )
+    )
+    st.button("Show its first rows", on_click=use, args=(f"SELECT *\nFROM {name}\nLIMIT 100",))
+
+
+def show_chart_of(result: pa.Table) -> None:
+    numbers = [field.name for field in result.schema if is_number(field.type)]
+    simple = [field.name for field in result.schema if not pa.types.is_nested(field.type)]
+    if not numbers:
+        st.info("A chart needs a column of numbers.", icon=":material/info:")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        x = st.selectbox("Across", simple, **address.bound("x"))
+        y = st.selectbox(
+            "Up", numbers, int(len(numbers) > 1 and numbers[0] == simple[0]), **address.bound("y")
+        )
+        help_text = f"The commonest {MOST_SERIES} values get a colour each."
+        series = st.selectbox(
+            "Colour by", simple, None, placeholder="Nothing", help=help_text, **address.bound("series")
+        )
+        mark = address.switch("Draw as", "mark", ["Points", "Lines", "Bars"])
+    chart_card("Chart of the result", query_figure(result, x, y, series, mark.lower()), "query", height=400)
+
+
+editor, schema = st.columns([3, 1])
+with schema, st.card("Tables", icon=":material/table:", height="content"):
+    show_schema()
+
+with editor, explaining_errors():
+    query = st.text_area(
+        "Query",
+        next(iter(EXAMPLES.values())),
+        170,
+        LONGEST_QUERY,
+        label_visibility="collapsed",
+        **address.bound("query"),
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Run", type="primary", icon=":material/play_arrow:")  # leaving the text box sends it
+        st.menu_button(
+            "Examples",
+            list(EXAMPLES),
+            key="example",
+            on_click=lambda: use(EXAMPLES[st.session_state["example"]]),
+        )
+        st.caption(
+            f"Ctrl+Enter runs it. Limits: {user_sql.SECONDS} s, {user_sql.GIGABYTES} GB, "
+            f"{user_sql.MOST_ROWS:,} rows."
+        )
+    if query.strip():
+        lake = snapshot()
+        result, is_cut = compute(
+            "Running", user_sql.run_query, lake.root, query, lake.version, cap=user_sql.CAP
+        )
+        if is_cut:
+            st.warning(
+                f"Only the first {counted(len(result), 'row')}: a result here ends at "
+                f"{user_sql.MOST_ROWS:,} rows or {user_sql.MOST_BYTES // 10**6} MB. "
+                "`lyapscope sql` gives it all.",
+                icon=":material/content_cut:",
+            )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            view = address.switch("Show as", "view", ["Table", "Chart"], label_visibility="collapsed")
+            st.caption(counted(len(result), "row"))
+        if view == "Table":
+            show_table(result, "query")
+        else:
+            show_chart_of(result)

@@ -1,0 +1,31 @@
+// A grid of sample images; a click reports the sample. All text goes in as text.
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties)
+  node.append(...children)
+  return node
+}
+
+function tileOf(sample, selected, report) {
+  const dot = element("i")
+  dot.style.background = sample.colour
+  const tile = element(
+    "button",
+    { className: "tile", title: sample.details, ariaPressed: sample.id === selected, onclick: () => report(sample.id) },
+    ...(sample.image ? [element("img", { src: sample.image, alt: "" })] : []),
+    element("span", { className: "label" }, dot, sample.label),
+    ...sample.lines.map(line => element("span", {}, line)),
+  )
+  tile.dataset.sample = sample.id
+  return tile
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const grid = parentElement.querySelector(".gallery") ?? parentElement.appendChild(element("div", { className: "gallery" }))
+  const shown = JSON.stringify(data.samples)
+  if (shown !== grid.shown) {
+    grid.replaceChildren(...data.samples.map(sample => tileOf(sample, data.selected, id => grid.report("pick", id))))
+  }
+  for (const tile of grid.children) tile.ariaPressed = tile.dataset.sample === data.selected
+  Object.assign(grid, { shown, report: setTriggerValue })
+}

@@ -1,0 +1,99 @@
+"""Sweeps computed while the viewer waits: a zoomed range, or a trial on the Explore page."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pipeline.dynamics.batch import Analysis, Batch, estimate_seconds
+from pipeline.dynamics.sweep import Sweep
+from pipeline.dynamics.system import System
+from pipeline.errors import InputError
+from pipeline.jobs.figures.sources import ComputedSweep
+
+Ranges = Mapping[str, tuple[float, float, int]]  # by axis: from, to, and the most values wanted
+
+_THREADS = 2
+_AIMED_SECONDS, _MOST_SECONDS = 4, 60  # of CPU time
+_FEWEST_VALUES = 12  # along an axis
+_MOST_ORBITS = 40_000
+_NARROWEST = 1e-11  # of a range, as a share of its ends
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Enough to compute a sweep again over another range."""
+
+    system: System
+    sweep: Sweep
+    analysis: Analysis
+    threshold: float | None = None  # of the `threshold` rule; None for `converged`
+
+
+def with_axis(sweep: Sweep, system: System, axis: str, setting: Any) -> Sweep:
+    """`setting` is a number or a range; for a list of starts, the number of one of them."""
+    key, _, variable = axis.partition(".")
+    if axis in sweep.parameters or axis in system.parameters:
+        return sweep.model_copy(update={"parameters": sweep.parameters | {axis: setting}})
+    if not variable:
+        return sweep.model_copy(update={key: sweep.start[int(setting)] if key == "start" else setting})
+    current = getattr(sweep, key)
+    if len(system.variables) == 1:
+        current = {}
+    elif not isinstance(current, dict):
+        current = dict(zip(system.variables, current, strict=False))
+    return sweep.model_copy(update={key: current | {variable: setting}})
+
+
+def over_ranges(sweep: Sweep, system: System, ranges: Ranges) -> Sweep:
+    for axis, (first, last, count) in ranges.items():
+        if abs(last - first) <= _NARROWEST * max(abs(first), abs(last)):
+            raise InputError(
+                f"The range of {axis}, from {first!r} to {last!r}, is too narrow to divide. Widen it."
+            )
+        sweep = with_axis(sweep, system, axis, {"from": first, "to": last, "count": count})
+    return sweep
+
+
+def _seconds(batch: Batch, analysis: Analysis) -> float:
+    return len(batch) * estimate_seconds(batch, analysis)
+
+
+def affordable(recipe: Recipe, ranges: Ranges) -> Ranges:
+    """The ranges with as many values as can be computed in a few seconds. Axes not among them stay whole."""
+    ends = {axis: (first, last, 2) for axis, (first, last, _) in ranges.items()}
+    corners = over_ranges(recipe.sweep, recipe.system, ends).expand(recipe.system).batch
+    seconds_each, orbits_each = (
+        amount / 2 ** len(ranges) for amount in (_seconds(corners, recipe.analysis), len(corners))
+    )
+    points = min(_AIMED_SECONDS / seconds_each, _MOST_ORBITS / orbits_each)
+    share = (points / math.prod(count for _, _, count in ranges.values())) ** (1 / max(len(ranges), 1))
+    thinned = {
+        axis: (first, last, min(count, max(int(count * share), _FEWEST_VALUES)))
+        for axis, (first, last, count) in ranges.items()
+    }
+    if (seconds := seconds_each * math.prod(count for _, _, count in thinned.values())) > _MOST_SECONDS:
+        raise InputError(
+            f"Even a coarse sweep would take about {seconds:,.0f} s, and the dashboard's limit is "
+            f"{_MOST_SECONDS} s. Shorten the orbits, or put the sweep in a study and use `lyapscope run`."
+        )
+    return thinned
+
+
+def compute_sweep(recipe: Recipe, ranges: Ranges) -> ComputedSweep:
+    from pipeline.dynamics.analyse import analyse
+    from pipeline.dynamics.threshold import threshold_regimes
+
+    grid = over_ranges(recipe.sweep, recipe.system, ranges).expand(recipe.system)
+    results = analyse(grid.batch, recipe.analysis, _THREADS)
+    if recipe.threshold is not None:
+        regime = threshold_regimes(results.lambda1, results.regime, recipe.threshold)
+        reason = f"by lambda1 against the threshold {recipe.threshold:g}, without smoothing"
+        results = replace(
+            results, regime=regime, reason=np.where(regime == "diverged", results.reason, reason)
+        )
+    computed = ComputedSweep(grid, results, recipe.analysis)
+    _ = computed.attractors  # found here, so that the server need not
+    return computed

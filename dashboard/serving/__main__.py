@@ -1,0 +1,38 @@
+"""The server process. It tells its parent the address, or why there is none, in one line of JSON."""
+
+import json
+import os
+import sys
+import threading
+from contextlib import suppress
+
+from dashboard.serving.listening import address_to_show, listen
+from pipeline.errors import InputError
+
+
+def _exit_with_parent() -> None:
+    while os.read(0, 1024):
+        pass
+    os._exit(0)
+
+
+def main(host: str, port: int | None) -> None:
+    password = os.environ.pop("LYAPSCOPE_PASSWORD", "")
+    try:
+        listener = listen(host, port, guarded=bool(password))
+    except InputError as error:
+        print(json.dumps({"error": str(error)}))
+        return
+    # Connections queue from here on, so a browser can start while the libraries load.
+    print(json.dumps({"url": address_to_show(listener)}), flush=True)
+    os.dup2(2, 1)
+
+    from dashboard.serving.server import serve
+
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    serve(listener, password)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        main(**json.loads(sys.argv[1]))

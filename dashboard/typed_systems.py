@@ -1,0 +1,132 @@
+"""Systems and sweeps as they are typed on the Explore page, and as a study file."""
+
+import json
+import re
+from typing import Any, Literal
+
+from pipeline.dynamics.catalogue import BUILT_IN
+from pipeline.dynamics.sweep import Sweep
+from pipeline.dynamics.system import System
+from pipeline.errors import InputError
+
+OWN_NAME = "my-system"
+_LEFT_SIDES: dict[Literal["flow", "map"], re.Pattern[str]] = {
+    "flow": re.compile(r"(\w+)['’′]|d(\w+)/dt"),
+    "map": re.compile(r"(\w+?)_?[(\[{][nk]\+1[)\]}]"),
+}
+_FORMS = "Write x' = ... for a flow, x(n+1) = ... for a map, and a = 0.6 for a parameter."
+
+
+def _number(text: str) -> float | None:
+    numerator, slash, denominator = text.replace("−", "-").partition("/")
+    try:
+        return float(numerator) / float(denominator if slash else 1)
+    except (ValueError, ZeroDivisionError):
+        return None
+
+
+def written_number(value: float) -> str:
+    """8/3 stays a fraction."""
+    exact = repr(float(value)).removesuffix(".0")
+    thirds = value * 3
+    return f"{thirds:.0f}/3" if len(exact) > 15 and thirds.is_integer() and thirds / 3 == value else exact
+
+
+def system_text(system: System) -> str:
+    suffix = "'" if system.kind == "flow" else "(n+1)"
+    lines = [f"{name}{suffix} = {text}" for name, text in system.equations.items()]
+    lines += [f"{name} = {text}" for name, text in system.definitions.items()]
+    return "\n".join(
+        lines + [f"{name} = {written_number(value)}" for name, value in system.parameters.items()]
+    )
+
+
+def read_system(text: str, name: str = OWN_NAME) -> System:
+    """A line each: an equation, a parameter with its number, or a definition with its formula."""
+    equations, parameters, definitions, kinds = {}, {}, {}, set()
+    seen: set[str] = set()
+    parts = (part.strip() for row in text.splitlines() for part in row.partition("#")[0].split(";"))
+    for line in filter(None, parts):
+        left, equals, right = (part.strip() for part in line.partition("="))
+        if not (left and equals and right):
+            raise InputError(f"The line {line[:80]!r} has no name, = and value. {_FORMS}")
+        for kind, pattern in _LEFT_SIDES.items():
+            if match := pattern.fullmatch(left.replace(" ", "")):
+                left = match[match.lastindex or 1]
+                equations[left] = right
+                kinds.add(kind)
+                break
+        else:
+            if (value := _number(right)) is None:
+                definitions[left] = right
+            else:
+                parameters[left] = value
+        if left in seen:
+            raise InputError(f"{left!r} is given twice. Keep one of its lines.")
+        seen.add(left)
+    if len(kinds) != 1:
+        raise InputError(
+            f"{'These equations mix a flow and a map.' if kinds else 'There is no equation.'} {_FORMS}"
+        )
+    if (kind := kinds.pop()) == "map":  # x(n) is x
+        now = re.compile(rf"\b({'|'.join(map(re.escape, equations))})_?[(\[{{]\s*[nk]\s*[)\]}}]")
+        equations, definitions = (
+            {key: now.sub(r"\1", side) for key, side in table.items()} for table in (equations, definitions)
+        )
+    return System(name, kind, equations, parameters, definitions)
+
+
+def read_numbers(text: str, what: str) -> list[float]:
+    values = [_number(word) for word in re.findall(r"[^\s,()\[\]]+", text)]
+    if None in values:
+        raise InputError(
+            f"{what} is {text[:80]!r}; expected numbers with commas between them, such as 0.1, 0.1."
+        )
+    return [value for value in values if value is not None]
+
+
+def read_order(text: str, system: System) -> Any:
+    orders = read_numbers(text, "The order")
+    if len(orders) < 2:
+        return orders[0] if orders else None
+    if len(orders) != len(system.variables):
+        raise InputError(
+            f"{len(orders)} orders don't fit. Give one, or one for each of {', '.join(system.variables)}."
+        )
+    return dict(zip(system.variables, orders, strict=True))
+
+
+def read_starts(text: str, system: System) -> list[Any]:
+    starts = [read_numbers(part, "The start") for part in text.split(";") if part.strip()]
+    return starts if len(starts) > 1 else starts[0] if starts else [0.1] * len(system.variables)
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def study_file(system: System, sweep: Sweep) -> str:
+    def table(title: str, values: dict[str, Any]) -> str:
+        return "\n".join(
+            [title, *(f"{key} = {_toml(value)}" for key, value in values.items() if value not in (None, {}))]
+        )
+
+    tables = [f'name = "{study_name(system)}"']
+    if system.name not in BUILT_IN or BUILT_IN[system.name].system != system:
+        fields = ("kind", "equations", "parameters", "definitions")
+        tables.append(
+            table(f"[systems.{_key(system.name)}]", {field: getattr(system, field) for field in fields})
+        )
+    tables.append(table("[[sweeps]]", sweep.model_dump(exclude_defaults=True)))
+    return "\n\n".join(tables) + "\n"
+
+
+def study_name(system: System) -> str:
+    """Not the system's own name, which may be that of a built-in study."""
+    return f"{system.name}-sweep"

@@ -1,0 +1,73 @@
+"""The view's state, kept in the page's address so that a link shows a colleague the same thing."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+
+def bound(key: str, clears: Sequence[str] = ()) -> dict[str, Any]:
+    """A widget's keywords. `clears` names the parts of the address that its change makes meaningless."""
+    on_change = (lambda: write(**dict.fromkeys(clears))) if clears else "rerun"
+    return {"key": key, "bind": "query-params", "on_change": on_change}
+
+
+def choose(
+    label: str, key: str, options: Sequence[str], default: str, clears: Sequence[str] = (), **look: Any
+) -> str:
+    """A choice that is always in the address, where a bound widget would leave its default out.
+
+    A default that depends on the lake, such as the best model, may be another by the time a link is opened.
+    """
+    chosen = asked if (asked := read(key)) in options else default
+    if chosen != asked:
+        write(**{key: chosen})
+    widget = f"choice-{key}"
+    st.session_state[widget] = chosen
+    st.selectbox(
+        label,
+        options,
+        key=widget,
+        on_change=lambda: write(**dict.fromkeys(clears), **{key: st.session_state[widget]}),
+        **look,
+    )
+    return chosen
+
+
+def switch(label: str, key: str, options: Sequence[str], clears: Sequence[str] = (), **look: Any) -> str:
+    """One of a few fixed options, the first by default; their labels are Markdown, so never users' text."""
+    chosen = st.segmented_control(
+        label, options, default=options[0], required=True, **bound(key, clears), **look
+    )
+    return chosen or options[0]
+
+
+def read(key: str) -> str | None:
+    """A part of the address that no widget holds: a clicked orbit, a zoom, a lasso."""
+    return st.query_params.get(key)
+
+
+def read_numbers(key: str) -> tuple[float, ...]:
+    """Empty unless the part is finite numbers."""
+    try:
+        values = tuple(map(float, (read(key) or "").split("_")))
+    except ValueError:
+        return ()
+    return values if all(map(math.isfinite, values)) else ()
+
+
+def write(**parts: str | Sequence[float] | None) -> None:
+    for key, value in parts.items():
+        if value is None:
+            st.query_params.pop(key, None)
+        else:
+            st.query_params[key] = value if isinstance(value, str) else "_".join(map(str, value))
+
+
+def writer(**parts: str | Sequence[float] | None) -> Callable[[], None]:
+    return lambda: write(**parts)
+
+
+def link(page: str, label: str, icon: str | None = None, **parts: str) -> None:
+    st.page_link(f"app_pages/{page}.py", label=label, icon=icon and f":material/{icon}:", query_params=parts)

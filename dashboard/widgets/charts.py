@@ -1,0 +1,95 @@
+"""A figure on the page, with its downloads."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from dashboard.paths import ASSETS, PLOTLY_URL
+from dashboard.widgets.tables import file_name
+from dashboard.widgets.waiting import compute_for_download
+from dashboard.words import plain
+from pipeline.figures.description import Figure
+from pipeline.figures.screen import to_plotly
+from pipeline.jobs.figures.files import figure_file
+
+_WIDTHS = {"single": "One column, 85 mm", "double": "Two columns, 178 mm"}
+
+_mount = st.components.v2.component(
+    "chart", js=(ASSETS / "chart.js").read_text(encoding="utf-8"), isolate_styles=False
+)
+
+
+def show_chart(
+    figure: Figure,
+    key: str,
+    label: str,
+    *,
+    height: int | None = None,
+    cursor: tuple[float | None, float | None] = (None, None),
+    lasso: Sequence[float] = (),
+    **handlers: Callable[[Any], None],
+) -> None:
+    """Handlers, in data coordinates: `click` gets x, y and the mark's id; `zoom` the ends of each axis
+    that moved (xaxis, and yaxis, yaxis2, ... from the top); `lasso_drawn` the corners as x, y, x, y, ...
+    """
+    spec = to_plotly(figure)
+    spec["layout"]["height"] = height or spec["layout"]["height"]
+    data = {
+        "figure": json.dumps(spec),
+        "height": spec["layout"]["height"],
+        "label": label,
+        "cursor": cursor,
+        "lasso": lasso,
+        "wants": list(handlers),
+        "library": PLOTLY_URL,
+    }
+    callbacks: dict[str, Any] = {
+        f"on_{event}_change": partial(_deliver, f"chart-{key}", event, handler)
+        for event, handler in handlers.items()
+    }
+    _mount(key=f"chart-{key}", data=data, height=data["height"], **callbacks)
+
+
+def _deliver(key: str, event: str, handler: Callable[[Any], None]) -> None:
+    if (value := st.session_state[key].get(event)) is not None:
+        handler(value)
+
+
+def chart_card(title: str, figure: Figure, key: str, hint: str | None = None, **options: Any) -> Any:
+    """`title` and `hint` are Markdown. Returns the card, to add to."""
+    card = st.card(title, caption=hint)
+    with card.header_extras:
+        offer_files(figure, key)
+    with card:
+        show_chart(figure, key, title, **options)
+        if figure.caption:
+            st.caption(plain(figure.caption))
+    return card
+
+
+def offer_files(figure: Figure, name: str) -> None:
+    menu = st.popover(
+        "Save", icon=":material/download:", type="tertiary", key=f"save-{name}", on_change="rerun"
+    )
+    if not menu.open:
+        return
+
+    def offer(label: str, suffix: str, width: str = "single") -> None:
+        st.download_button(
+            label,
+            partial(compute_for_download, figure_file, figure, suffix, width),
+            file_name(name, suffix),
+            on_click="ignore",
+            key=f"save-{name}-{width}-{suffix}",
+        )
+
+    with menu:
+        for width, description in _WIDTHS.items():
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.caption(description, width=150)
+                for suffix in ("pdf", "svg", "png"):
+                    offer(suffix.upper(), suffix, width)
+        offer("The figure's data as CSV", "csv")

@@ -1,0 +1,38 @@
+"""Telling the viewer what went wrong, or what is not there yet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from dashboard.words import plain
+from lake.errors import LakeError
+from pipeline.errors import InputError
+
+
+def show_error(message: str) -> None:
+    """Further lines keep their columns, since they may point at a place in an equation or a query."""
+    first, _, rest = message.partition("\n")
+    st.error(plain(first), icon=":material/error:")
+    if rest.strip():
+        st.code(rest.strip("\n"), language=None)
+
+
+@contextmanager
+def explaining_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, LakeError) as error:
+        show_error(str(error))
+
+
+def show_empty_lake() -> None:
+    with st.card("This lake has no results yet", icon=":material/rocket_launch:", height="content"):
+        st.markdown("Run a built-in study, or one of your own. The pages fill in as results are published.")
+        st.code(
+            "lyapscope run lorenz maps      # both papers' data and models\n"
+            "lyapscope new jerk.toml        # a study file to edit\n"
+            "lyapscope run jerk.toml",
+            language="bash",
+        )
+        st.caption("Explore and Classify work without any results.")

@@ -1,0 +1,22 @@
+"""Choosing a study's model and the samples to judge it on."""
+
+import streamlit as st
+
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.studies import study_with
+from lake.queries import scores
+from lake.queries.fetch import Row
+
+
+def choose_model(clears: list[str]) -> tuple[str, Row, str]:
+    """The study, the model's row and the split."""
+    study = study_with("metrics", "models", "Add `[[models]]` to its study file.")
+    models = {row["model"]: row for row in snapshot().read(scores.models, study)}
+    splits = snapshot().read(scores.splits, study)
+    if not (models and splits):
+        st.info("No model of this study has results.", icon=":material/info:")
+        st.stop()
+    name = address.choose("Model", "model", list(models), next(iter(models)), clears, width=260)
+    split = address.choose("Samples", "split", splits, splits[0], clears, width=180)
+    return study, models[name], split

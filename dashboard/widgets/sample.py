@@ -1,0 +1,175 @@
+"""One sample, with what is needed to tell a wrong model from a doubtful label."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import streamlit as st
+from streamlit.column_config import ProgressColumn
+
+from dashboard.on_demand.networks import attention_png
+from dashboard.paths import stored_image
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.charts import chart_card
+from dashboard.widgets.gallery import class_colours, flags_of, show_gallery
+from dashboard.widgets.messages import explaining_errors
+from dashboard.widgets.orbit import show_facts
+from dashboard.widgets.regimes import tag
+from dashboard.widgets.tables import show_table
+from dashboard.widgets.waiting import compute
+from dashboard.words import plain, sweep_name
+from lake.queries import samples, scores
+from lake.queries.fetch import Row
+from pipeline.figures.colours import INK
+from pipeline.figures.notation import symbol, time_unit
+from pipeline.figures.orbits import series
+from pipeline.jobs.figures.orbits import orbit_figure
+from pipeline.jobs.figures.sources import Orbit, stored_orbit
+from pipeline.jobs.signals import sample_signal
+
+NEIGHBOURS = 8
+
+
+def open_sample_dialog(study: str, model: Row | None = None, split: str = "test") -> None:
+    """If the address names a sample."""
+    if sample_id := address.read("sample"):
+        model = model or next(iter(snapshot().read(scores.models, study)), None)
+        _dialog(study, model, split, sample_id)
+
+
+@st.dialog("Sample", width="large", on_dismiss=address.writer(sample=None))
+def _dialog(study: str, model: Row | None, split: str, opened: str) -> None:
+    with explaining_errors():
+        show_sample(study, address.read("sample") or opened, model, split)
+
+
+def signal_of(study: str, sample: Row) -> tuple[Orbit, np.ndarray]:
+    orbit = snapshot().read_large(stored_orbit, study, sample["orbit_id"])
+    whole = orbit.trajectory[orbit.variables.index(sample["variable"])]
+    return orbit, sample_signal(whole, sample["skip"], sample["length"], sample["noise"], sample["sample_id"])
+
+
+def show_sample(study: str, sample_id: str, model: Row | None, split: str) -> None:
+    lake = snapshot()
+    sample = lake.read(samples.describe, study, (sample_id,)).get(sample_id)
+    votes = lake.read(samples.votes_on, study, sample_id, split == "cross-validation")
+    if not sample:
+        if votes:
+            st.markdown(f"Sample {plain(sample_id)}, labelled {tag(votes[0]['label'])}")
+            st.caption("The detector's training signals are made afresh by each run, and not stored.")
+            _show_votes(votes)
+        else:
+            st.info(f"This study has no sample {plain(sample_id)}.", icon=":material/search_off:")
+        return
+    near = lake.read(samples.neighbours, study, model["base"], sample_id, NEIGHBOURS) if model else []
+    described = lake.read(samples.describe, study, tuple(row["sample_id"] for row in near))
+    orbit, signal = signal_of(study, sample)
+
+    _show_heading(study, sample, votes, [row["label"] for row in described.values()])
+    image_area, signal_area = st.columns([1, 4]) if sample["images"] else (None, st.container())
+    with signal_area:
+        colour = class_colours(study).get(sample["label"], INK)
+        figure = series({sample["variable"]: signal}, orbit.dt, time_unit(orbit.kind), colour)
+        chart_card("Signal", replace(figure, caption=""), "signal", height=250)
+    with st.grid(3 if votes else 2, min_column_width=320):
+        with st.card("The label's evidence"):
+            show_facts(orbit)
+            place = "_".join(map(str, sample["coordinates"] or ()))
+            with st.container(horizontal=True):
+                address.link(
+                    "bifurcation",
+                    "Open its orbit",
+                    "fork_right",
+                    study=study,
+                    sweep=sweep_name(sample),
+                    orbit=place,
+                )
+                address.link(
+                    "classify", "Classify it", "vital_signs", source="Sample", study=study, sample=sample_id
+                )
+        with explaining_errors():
+            chart_card(
+                "Convergence of λ₁",
+                replace(orbit_figure(orbit, "convergence"), caption=""),
+                "evidence",
+                height=270,
+            )
+        if votes:
+            with st.card("Every model's vote"):
+                _show_votes(votes)
+    if model and near:
+        with st.card(
+            "Nearest training samples",
+            caption=f"In the embedding of {plain(model['base'])}",
+            height="content",
+        ):
+            show_gallery(
+                study, near, "neighbours", model["image"], lambda row: f"distance {row['distance']:.3g}"
+            )
+    if image_area:
+        with image_area, st.card("Image"), explaining_errors():  # last, as a network may have to load
+            _show_image(study, sample, model)
+
+
+def _show_heading(study: str, sample: Row, votes: list[Row], near_labels: list[str]) -> None:
+    label = sample["label"] or "undecided"
+    parts = [
+        f"{plain(symbol(sample['variable']))} of {plain(sample['system'])}",
+        f"{sample['length']:,} values",
+    ]
+    parts += [f"noise {sample['noise']:g}"] * bool(sample["noise"]) + [plain(sample["split"] or "unused")]
+    st.markdown(
+        f"##### Labelled {tag(label, list(class_colours(study)))} &ensp; "
+        f":small[:gray[{' · '.join(parts)} · {plain(sample['sample_id'])}]]"
+    )
+    if sample["curation"]:
+        what = "Excluded" if sample["excluded"] else f"Relabelled from {plain(sample['computed_label'])}"
+        st.info(f"{what} by the study file: {plain(sample['curation'])}", icon=":material/edit_note:")
+    if not (against := sum(vote["predicted"] != label for vote in votes)):
+        return
+    others = len(near_labels) - Counter(near_labels)[label]
+    tally = f"{against} of {len(votes)} models disagree with it"
+    tally += (
+        f", and {others} of its {len(near_labels)} nearest training samples have another label."
+        if near_labels
+        else "."
+    )
+    flags = [flag for flag in flags_of(sample) if flag in ("transient", "step-sensitive")]
+    # No flag can put the name of the system in doubt.
+    if flags and label != sample["system"]:
+        st.warning(
+            f"**The label is open to doubt:** its orbit is flagged {' and '.join(flags)}. {tally}",
+            icon=":material/help:",
+        )
+    else:
+        st.info(f"**Nothing casts doubt on the label.** {tally}", icon=":material/verified:")
+
+
+def _show_votes(votes: list[Row]) -> None:
+    columns = {
+        "model": "Model",
+        "predicted": "Says",
+        "confidence": ProgressColumn("How sure", format="%.2f", max_value=1, color="primary", width="small"),
+    }
+    show_table(votes, "votes", columns)
+
+
+def _show_image(study: str, sample: Row, model: Row | None) -> None:
+    images, lake = sample["images"], snapshot()
+    kind = model["image"] if model and model["image"] in images else next(iter(images))
+    path, picture = stored_image(lake.root, images[kind]), st.container()
+    content = path.read_bytes()
+    if model and model["network_path"]:
+        method = "Attention" if model["network"] == "vit" else "Grad-CAM"
+        if st.toggle(method, help="Where the network looked stays bright.", **address.bound("look")):
+            content = compute(
+                "Loading the network",
+                attention_png,
+                lake.root,
+                study,
+                model["base"],
+                path,
+                model["network_path"],
+            )
+    picture.image(content, width="stretch", output_format="PNG", alt=f"The sample's {kind} image")

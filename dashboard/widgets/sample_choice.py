@@ -1,0 +1,41 @@
+"""Picking one of the lake's samples outside the Dataset page."""
+
+import streamlit as st
+
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.gallery import place_of
+from dashboard.widgets.studies import studies_with
+from dashboard.words import plain
+from lake.queries import samples
+from lake.queries.fetch import Row
+from pipeline.errors import InputError
+
+
+def choose_sample() -> tuple[str, Row] | None:
+    """Its study, and the sample."""
+    if not (studies := studies_with("samples")):
+        st.info("No study of this lake has samples.", icon=":material/info:")
+        return None
+    study = address.choose("Study", "study", studies, studies[0], ["sample"])
+    ids = snapshot().read_large(samples.matching_ids, samples.SampleFilter(study))
+    if not len(ids):
+        return None
+    place = ids.index(address.read("sample") or "").as_py()
+    if place < 0 and address.read("sample"):
+        raise InputError(f"The study {study!r} has no sample {address.read('sample')!r}.")
+    st.session_state["sample-number"] = (len(ids) // 2 if place < 0 else place) + 1
+    number = st.number_input(
+        f"Sample, of {len(ids):,}",
+        1,
+        len(ids),
+        key="sample-number",
+        help="In the order of the Dataset page, where each sample also has a link to here.",
+        on_change=lambda: address.write(sample=ids[st.session_state["sample-number"] - 1].as_py()),
+    )
+    sample_id = ids[number - 1].as_py()
+    sample = snapshot().read(samples.describe, study, (sample_id,))[sample_id]
+    st.caption(
+        plain(", ".join(filter(None, [f"{sample['variable']} of {sample['system']}", place_of(sample)])))
+    )
+    return study, sample

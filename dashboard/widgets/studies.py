@@ -1,0 +1,57 @@
+"""Choosing the study that a page is about."""
+
+import streamlit as st
+
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.messages import show_empty_lake
+from dashboard.words import plain
+
+_WITHIN_A_STUDY = ("orbit", "zoom", "sample", "lasso", "cell", "like")
+
+
+def studies_with(table: str) -> list[str]:
+    return [name for name, manifest in snapshot().manifests.items() if manifest.tables.get(table)]
+
+
+def choose_study() -> None:
+    if not (names := list(snapshot().manifests)):
+        return
+    with_models, with_orbits = studies_with("models"), studies_with("orbits")
+    fullest = min(names, key=lambda name: (name not in with_orbits, name not in with_models))
+    if (asked := address.read("study")) and asked not in names:
+        st.toast(f"This lake has no study {plain(asked)}.", icon=":material/search_off:", duration="long")
+    last = st.session_state.get("chosen_study")
+    st.session_state["chosen_study"] = address.choose(
+        "Study",
+        "study",
+        names,
+        last if last in names else fullest,
+        _WITHIN_A_STUDY,
+        width=240,
+        icon=":material/science:",
+        label_visibility="collapsed",
+    )
+
+
+def study_with(table: str, what: str, remedy: str) -> str:
+    """The chosen study. If it lacks the table, says so, offers those that have it, and ends the page."""
+    if not snapshot().manifests:
+        show_empty_lake()
+        st.stop()
+    study, others = st.session_state["chosen_study"], studies_with(table)
+    if study in others:
+        return study
+    if snapshot().manifests[study].finished:
+        st.info(f"**{plain(study)}** has no {what}. {remedy}", icon=":material/info:")
+    else:
+        st.info(
+            f"**{plain(study)}** has no {what} yet. They appear here when its run gets that far.",
+            icon=":material/hourglass:",
+        )
+    with st.container(horizontal=True):
+        for other in others:
+            st.button(
+                f"Open {plain(other)}", on_click=address.writer(**dict.fromkeys(_WITHIN_A_STUDY), study=other)
+            )
+    st.stop()

@@ -1,0 +1,71 @@
+"""A verdict on a signal, with its figures and evidence."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+import streamlit as st
+
+from dashboard.widgets.charts import chart_card
+from dashboard.widgets.regimes import show_shares, tag
+from dashboard.widgets.tables import csv_button
+from dashboard.words import counted, number, plain
+from lake.queries.fetch import Row
+from pipeline.figures.description import Figure
+
+
+def _facts(result: Row) -> dict[str, str]:
+    def with_unit(key: str, unit: str) -> str | None:
+        return None if result[key] is None else f"{number(result[key])} {result[unit]}"
+
+    fit = result["map"]
+    facts = {
+        "Pattern": result["pattern"],
+        "Period": with_unit("period", "period_unit"),
+        "Dominant frequency": with_unit("dominant_frequency", "frequency_unit"),
+        "Lyapunov exponent": with_unit("exponent", "exponent_unit"),
+        "0-1 test": None if result["zero_one"] is None else f"{result['zero_one']:.2f}",
+        "Map": fit and f"{fit['name']}, a = {number(fit['parameter'], 6)} (residual {fit['residual']:.1g})",
+    }
+    return {name: text for name, text in facts.items() if text}
+
+
+def _opinion(source: str, answer: str, shares: Mapping[str, float]) -> None:
+    st.caption(source)
+    st.subheader(tag(answer, sorted(shares)), anchor=False)
+    if shares:
+        show_shares(dict(sorted(shares.items())), ".0%")
+
+
+def show_verdict(result: Row, orbit: Row | None) -> None:
+    """`orbit` has the Lyapunov label of a simulated signal."""
+    read = [f"column {result['column']}", counted(result["samples"], "value")]
+    read += [f"one every {result['dt']:g} {result['time_unit'] or ''}"] if result["dt"] else []
+    card = st.card(plain(result["file"]), caption=plain(", ".join(read)), height="content", key="verdict")
+    with card.header_extras:
+        csv_button("verdict", lambda: pa.Table.from_pylist([result]))
+    with card:
+        areas = iter(st.columns(1 + bool(orbit) + ("predicted" in result), gap="medium"))
+        with next(areas).container(gap="xxsmall"):
+            _opinion("Verdict", result["verdict"], result["probabilities"])
+        if "predicted" in result:
+            with next(areas).container(gap="xxsmall"):
+                _opinion(
+                    f"Model {plain(result['model'])}", result["predicted"], result["model_probabilities"]
+                )
+        if orbit:
+            with next(areas).container(gap="xxsmall"):
+                _opinion("Lyapunov label, from the equations", orbit["regime"], {})
+                st.caption(f"λ₁ = {number(orbit['lambda1'])}; {plain(orbit['reason'])}")
+        with st.container(horizontal=True, gap="medium"):
+            for name, text in _facts(result).items():
+                st.markdown(f":small[:gray[{name}]]  \n{plain(text)}", width="content")
+        for note in result["notes"]:
+            st.caption(f":material/info: {plain(note)}")
+
+
+def show_evidence(figures: Mapping[str, Figure]) -> None:
+    (title, signal), *others = figures.items()
+    chart_card(title, signal, "recording", height=230)
+    with st.grid(3, min_column_width=380):
+        for title, figure in others:
+            chart_card(title, figure, title.lower().replace(" ", "-"), height=280)

@@ -1,0 +1,32 @@
+"""Asking the workers for something, from a page."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from dashboard.on_demand.pool import Pool
+from dashboard.on_demand.worker import Cap
+
+Result = TypeVar("Result")
+
+ANALYSIS = Cap(90, 4, "Ask for less here, or put it in a study and use `lyapscope run`.")
+
+_pool = Pool()
+
+
+def compute(
+    doing: str, function: Callable[..., Result], *arguments: Any, cap: Cap = ANALYSIS, identity: Any = None
+) -> Result:
+    job = _pool.submit(cap, function, *arguments, identity=identity)
+    with st.spinner(f"{doing}…", show_time=True):
+        while not job.wait(0.1):
+            st.session_state.get("snapshot")  # lets Streamlit end this run if the viewer has moved on
+    return job.result()
+
+
+def compute_for_download(function: Callable[..., Result], *arguments: Any) -> Result:
+    job = _pool.submit(ANALYSIS, function, *arguments)
+    while not job.wait(1):
+        pass
+    return job.result()

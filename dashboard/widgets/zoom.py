@@ -1,0 +1,46 @@
+"""The boxes that a viewer has zoomed into, one after another, kept in the address."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from dashboard.widgets import address
+
+Box = tuple[float, float, float, float]  # left, right, bottom, top; a bottom equal to the top sets no limit
+
+_DEEPEST = 20
+
+
+def _boxes() -> tuple[float, ...]:
+    values = address.read_numbers("zoom")
+    return () if len(values) % 4 else values
+
+
+def current() -> Box | None:
+    if not (values := _boxes()):
+        return None
+    left, right, bottom, top = values[-4:]
+    return left, right, bottom, top
+
+
+def _rounded(ends: Sequence[float]) -> list[float]:
+    """To a thousandth of their distance, which is finer than a hand draws."""
+    low, high = sorted(ends)
+    digits = 3 - math.floor(math.log10(high - low)) if high > low else 17
+    return [round(low, digits), round(high, digits)]
+
+
+def push(whole: Sequence[float], is_map: bool, moved: Mapping[str, Sequence[float]]) -> None:
+    """`whole` is the box now shown. A diagram takes its height from its second panel only."""
+    across, up = moved.get("xaxis"), moved.get("yaxis" if is_map else "yaxis2")
+    if across or up:
+        box = [*(_rounded(across) if across else whole[:2]), *(_rounded(up) if up else whole[2:])]
+        address.write(zoom=[*_boxes()[-4 * _DEEPEST :], *box])
+
+
+def show_buttons() -> None:
+    st.button(
+        "Back", icon=":material/undo:", type="tertiary", on_click=address.writer(zoom=_boxes()[:-4] or None)
+    )
+    st.button("Reset", icon=":material/zoom_out_map:", type="tertiary", on_click=address.writer(zoom=None))

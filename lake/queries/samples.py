@@ -1,0 +1,218 @@
+"""Samples: filtered, paged, ranked by a model's mistakes, and one by one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from lake.queries.fetch import Connection, Row, fetch_rows, fetch_table
+from lake.queries.scores import JUDGED
+
+FLAGS = {
+    "transient": "transient",
+    "step-sensitive": "step_sensitive",
+    "relabelled": "curation IS NOT NULL AND NOT excluded",
+    "excluded": "excluded",
+    "no flag": "transient IS NOT TRUE AND step_sensitive IS NOT TRUE AND curation IS NULL AND NOT excluded",
+}
+
+# Each sample with its orbit and its place in the sweep. An orbit that two points share takes the first.
+_DESCRIBED = """
+    described AS (
+        SELECT sample_id, orbit_id, system, variable, skip, length, noise, label, computed_label, split,
+            regime, lambda1, transient, step_sensitive, excluded, curation, params, sweep, point, axes,
+            coordinates
+        FROM (FROM samples WHERE study = $study)
+            JOIN (FROM orbits WHERE study = $study) USING (orbit_id)
+            JOIN (
+                SELECT sweep, orbit_id, min(point) AS point, arg_min(coordinates, point) AS coordinates
+                FROM grid WHERE study = $study GROUP BY ALL
+            ) USING (sweep, orbit_id)
+            JOIN (SELECT sweep, axes FROM sweeps WHERE study = $study) USING (sweep)
+            LEFT JOIN (SELECT sample_id, split FROM splits WHERE study = $study AND fold = 0)
+                USING (sample_id)
+    )
+"""
+_IN_ORDER = "ORDER BY sweep, point, variable, length"
+# A point is inside a polygon if a ray from it crosses an odd number of edges.
+_IN_LASSO = """
+    sample_id IN (
+        SELECT sample_id
+        FROM embeddings, (SELECT unnest($x1) AS x1, unnest($y1) AS y1, unnest($x2) AS x2, unnest($y2) AS y2)
+        WHERE study = $study AND model = $base AND (y1 > y) <> (y2 > y)
+            AND x < x1 + (x2 - x1) * (y - y1) / (y2 - y1)
+        GROUP BY sample_id HAVING count(*) % 2 = 1
+    )
+"""
+
+
+def _setting(name: str) -> str:
+    """A parameter, or a swept order or start."""
+    return f"coalesce(params[{name}], coordinates[list_position(axes, {name})])"
+
+
+@dataclass(frozen=True)
+class SampleFilter:
+    study: str
+    system: str | None = None
+    label: str | None = None
+    split: str | None = None
+    flag: str | None = None  # among FLAGS
+    interval: tuple[str, float, float] | None = None  # a setting's name, and its lowest and highest value
+    lasso: tuple[str, tuple[float, ...]] | None = None  # a base model, and corners as x, y, x, y, ...
+
+    def clause(self) -> tuple[str, dict[str, Any]]:
+        values: dict[str, Any] = {"system": self.system, "label": self.label, "split": self.split}
+        values = {name: value for name, value in values.items() if value is not None}
+        conditions = [f"{name} = ${name}" for name in values] + [FLAGS[self.flag] if self.flag else "true"]
+        if self.interval:
+            conditions.append(f"{_setting('$setting')} BETWEEN $low AND $high")
+            values |= dict(zip(("setting", "low", "high"), self.interval, strict=True))
+        if self.lasso:
+            base, x, y = self.lasso[0], list(self.lasso[1][::2]), list(self.lasso[1][1::2])
+            conditions.append(_IN_LASSO)
+            values |= {"base": base, "x1": x, "y1": y, "x2": x[1:] + x[:1], "y2": y[1:] + y[:1]}
+        return " AND ".join(conditions), values | {"study": self.study}
+
+
+def facets(connection: Connection, study: str) -> Row:
+    """The `labels`, image `kinds` and embedding `bases`, and which of a sample's traits are `varying`."""
+    query = """
+        SELECT list(DISTINCT label ORDER BY label) FILTER (label IS NOT NULL) AS labels,
+            (SELECT list(DISTINCT kind ORDER BY kind) FROM images WHERE study = $study) AS kinds,
+            (SELECT list(DISTINCT model ORDER BY model) FROM embeddings WHERE study = $study) AS bases,
+            (SELECT min(system) < max(system) FROM sweeps WHERE study = $study) AS system,
+            min(variable) < max(variable) AS variable, min(length) < max(length) AS length
+        FROM samples WHERE study = $study
+    """
+    [row] = fetch_rows(connection, query, study=study)
+    varying = [name for name in ("system", "variable", "length") if row[name]]
+    return {name: row[name] or [] for name in ("labels", "kinds", "bases")} | {"varying": varying}
+
+
+def varying_settings(connection: Connection, study: str) -> list[Row]:
+    """The `low` and `high` of each `setting` that varies among a `system`'s orbits; swept ones first."""
+    query = """
+        SELECT system, setting, min(value) AS low, max(value) AS high FROM (
+            SELECT system, unnest(map_keys(params)) AS setting, unnest(map_values(params)) AS value, 1 AS rank
+            FROM orbits WHERE study = $study
+            UNION ALL
+            SELECT system, unnest(axes), unnest(coordinates), 0
+            FROM grid JOIN sweeps USING (study, sweep) WHERE study = $study
+        )
+        GROUP BY system, setting HAVING low < high ORDER BY min(rank), setting = 'start', setting, system
+    """
+    return fetch_rows(connection, query, study=study)
+
+
+def matching_ids(connection: Connection, wanted: SampleFilter) -> pa.ChunkedArray:
+    """In the order of the sweeps."""
+    clause, values = wanted.clause()
+    query = f"WITH {_DESCRIBED} SELECT sample_id FROM described WHERE {clause} {_IN_ORDER}"
+    return fetch_table(connection, query, **values)["sample_id"]
+
+
+def matching_samples(connection: Connection, wanted: SampleFilter) -> pa.Table:
+    clause, values = wanted.clause()
+    query = f"""
+        WITH {_DESCRIBED} SELECT * EXCLUDE (axes, coordinates), map(axes, coordinates) AS swept
+        FROM described WHERE {clause} {_IN_ORDER}
+    """
+    return fetch_table(connection, query, **values)
+
+
+def describe(connection: Connection, study: str, sample_ids: tuple[str, ...]) -> dict[str, Row]:
+    """By id, with `images` by kind. The detector's samples are not in the lake, and so are left out."""
+    query = f"""
+        WITH {_DESCRIBED}, wanted AS (SELECT unnest($ids::VARCHAR[]) AS sample_id)
+        FROM described SEMI JOIN wanted USING (sample_id) LEFT JOIN (
+            SELECT sample_id, map(list(kind ORDER BY kind), list(path ORDER BY kind)) AS images
+            FROM images SEMI JOIN wanted USING (sample_id) WHERE study = $study GROUP BY sample_id
+        ) USING (sample_id)
+    """
+    return {row["sample_id"]: row for row in fetch_rows(connection, query, study=study, ids=list(sample_ids))}
+
+
+def projection(connection: Connection, wanted: SampleFilter, base: str, most: int) -> pa.Table:
+    """Up to `most` samples in the embedding's plane. Ids are hashes, so the first ones are an even draw."""
+    clause, values = wanted.clause()
+    query = f"""
+        WITH {_DESCRIBED}
+        SELECT sample_id, x, y, coalesce(label, 'undecided') AS label, system, regime,
+            coalesce(split, 'unused') AS split, count(*) OVER () AS total
+        FROM described JOIN (SELECT sample_id, x, y FROM embeddings WHERE study = $study AND model = $drawn)
+            USING (sample_id)
+        WHERE {clause} ORDER BY sample_id LIMIT $most
+    """
+    return fetch_table(connection, query, **values, drawn=base, most=most)
+
+
+def neighbours(connection: Connection, study: str, base: str, sample_id: str, count: int) -> list[Row]:
+    """The nearest training samples in a model's embedding."""
+    query = """
+        WITH embedded AS NOT MATERIALIZED (FROM embeddings WHERE study = $study AND model = $base)
+        SELECT sample_id,
+            list_distance(vector, (SELECT any_value(vector) FROM embedded WHERE sample_id = $id)) AS distance
+        FROM embedded
+        WHERE sample_id <> $id AND sample_id IN (
+            SELECT sample_id FROM splits WHERE study = $study AND fold = 0 AND split = 'train'
+        )
+        ORDER BY distance, sample_id LIMIT $count
+    """
+    rows = fetch_rows(connection, query, study=study, base=base, id=sample_id, count=count)
+    return [row for row in rows if row["distance"] is not None]
+
+
+def votes_on(connection: Connection, study: str, sample_id: str, cross_validated: bool) -> list[Row]:
+    """Every model's prediction; if `cross_validated`, from the fold that tests the sample, if any."""
+    query = """
+        SELECT model, split, label, predicted, confidence, probabilities FROM (
+            SELECT * REPLACE ('cross-validation' AS split) FROM fold_predictions WHERE $cross_validated
+            UNION ALL BY NAME FROM predictions
+        )
+        WHERE study = $study AND sample_id = $id
+        QUALIFY row_number() OVER (PARTITION BY model ORDER BY fold NULLS LAST) = 1 ORDER BY model
+    """
+    return fetch_rows(connection, query, study=study, id=sample_id, cross_validated=cross_validated)
+
+
+def ranked_votes(connection: Connection, study: str, model: str, split: str) -> pa.Table:
+    """Mistakes first, the most confident on top; then the right answers, the least confident on top."""
+    query = f"""
+        {JUDGED}
+        SELECT sample_id, label, predicted, confidence, label <> predicted AS wrong
+        FROM judged WHERE model = $model
+        ORDER BY wrong DESC, CASE WHEN wrong THEN -confidence ELSE confidence END, sample_id
+    """
+    return fetch_table(connection, query, study=study, model=model, split=split)
+
+
+def placed_votes(
+    connection: Connection, study: str, model: str, split: str, system: str, x: str, y: str | None, most: int
+) -> pa.Table:
+    """Up to `most` mistakes and as many right answers at two settings; without `y`, the label's probability."""
+    query = f"""
+        {JUDGED}, {_DESCRIBED}
+        SELECT sample_id, judged.label, judged.label <> predicted AS wrong, {_setting("$x")} AS x,
+            CASE WHEN $y::VARCHAR IS NULL THEN probabilities[judged.label] ELSE {_setting("$y")} END AS y
+        FROM judged JOIN described USING (sample_id) WHERE model = $model AND system = $system
+        QUALIFY row_number() OVER (PARTITION BY wrong ORDER BY sample_id) <= $most
+    """
+    return fetch_table(
+        connection, query, study=study, model=model, split=split, system=system, x=x, y=y, most=most
+    )
+
+
+def agreement(connection: Connection, study: str, split: str, first: str, second: str) -> Row:
+    """How many samples `both` models get right, only the `first`, only the `second`, or `neither`."""
+    query = f"""
+        {JUDGED}, paired AS (
+            SELECT bool_or(label = predicted AND model = $first) AS a,
+                bool_or(label = predicted AND model = $second) AS b
+            FROM judged WHERE model IN ($first, $second) GROUP BY sample_id
+        )
+        SELECT count(*) FILTER (a AND b) AS "both", count(*) FILTER (a AND NOT b) AS "first",
+            count(*) FILTER (b AND NOT a) AS "second", count(*) FILTER (NOT a AND NOT b) AS neither
+        FROM paired
+    """
+    return fetch_rows(connection, query, study=study, split=split, first=first, second=second)[0]

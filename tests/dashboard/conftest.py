@@ -1,0 +1,107 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lyapscope
+
+HOSTILE = "**b** <img src=x> ![i](//localhost/i) $x$ :red[r] :material/home: :tada: http://localhost a@localhost.test -> `c`"
+
+_STUDIES = {
+    "own": f"""
+        description = {json.dumps(HOSTILE)}
+        [systems.growth]
+        kind = "map"
+        equations = {{ x = "r*x*(1 - x)" }}
+        parameters = {{ r = 3.7 }}
+        [[sweeps]]
+        system = "growth"
+        parameters = {{ r = {{ from = 3.3, to = 4.05, count = 31 }} }}
+        start = [0.3]
+        iterations = 400
+        [recordings]
+        folder = "bench"
+        pattern = "r{{r}}.csv"
+    """,
+    "shapes": """
+        [[sweeps]]  # nothing swept
+        system = "lorenz"
+        step = 0.01
+        duration = 20
+        [[sweeps]]  # only a list of starts
+        system = "lorenz"
+        parameters = { rho = 10 }
+        start = [[1, 1, 1], [-1, -1, 1]]
+        step = 0.01
+        duration = 20
+        [[sweeps]]  # three axes
+        system = "lorenz"
+        parameters = { rho = [10, 20, 28], beta = [2, 3] }
+        order = { x = 1, y = 1, z = { from = 0.9, to = 1, count = 3 } }
+        step = 0.01
+        duration = 10
+        [[sweeps]]  # all diverged
+        system = "logistic"
+        parameters = { a = [4.5, 5] }
+        [labels]
+        check_step = false
+        [images]
+        size = 16
+    """,
+    "paper": """
+        [[sweeps]]
+        system = "lorenz"
+        parameters = { rho = { from = 5, to = 62, count = 20 } }
+        order = 0.995
+        step = 0.01
+        duration = 40
+        trajectories = false
+        [lyapunov]
+        method = "restart"
+        interval = 5
+        [labels]
+        rule = "threshold"
+    """,
+    "bench": """
+        [recordings]
+        folder = "bench"
+        pattern = "r{r}.csv"
+    """,
+}
+
+
+def _write_captures(folder):
+    folder.mkdir()
+    for r in (3.4, 3.5, 3.9):
+        values = lyapscope.simulate("logistic", parameters={"a": r}, iterations=600).trajectories[0, 0]
+        np.savetxt(folder / f"r{r}.csv", values[100:])
+
+
+@pytest.fixture(scope="session")
+def varied_lake(small_lake, tmp_path_factory):
+    """The small lake, and the kinds of study that it lacks. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("varied")
+    shutil.copytree(small_lake, folder / "lake")
+    _write_captures(folder / "bench")
+    for name, text in _STUDIES.items():
+        (folder / f"{name}.toml").write_text(f'name = "{name}"\n{text}', encoding="utf-8")
+    lyapscope.run(*folder.glob("*.toml"), lake=folder / "lake", progress=False)
+    return folder / "lake"
+
+
+@pytest.fixture
+def open_page(monkeypatch):
+    from streamlit.testing.v1 import AppTest
+
+    from dashboard.paths import ENTRY_SCRIPT
+
+    def open_page(lake, page, **address):
+        monkeypatch.setenv("LYAPSCOPE_LAKE", str(lake))
+        app = AppTest.from_file(ENTRY_SCRIPT, default_timeout=200).run()
+        app.switch_page(str(Path("app_pages", f"{page}.py"))).query_params.update(address)
+        assert not app.run().exception
+        return app
+
+    return open_page

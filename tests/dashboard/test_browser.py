@@ -1,0 +1,241 @@
+"""The paths that only a browser can follow."""
+
+import csv
+import os
+import re
+import tomllib
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import lyapscope
+from tests.dashboard import browser as web
+from tests.dashboard.conftest import HOSTILE
+
+expect.set_options(timeout=web.PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not web.find_chromium():
+        if os.environ.get("CI"):
+            pytest.fail("CI must run the browser tests: install Chromium.")
+        pytest.skip("No Chromium on the PATH.")
+    with web.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def url(browser, varied_lake, tmp_path_factory):
+    with web.serving(varied_lake, cwd=tmp_path_factory.mktemp("elsewhere")) as server:
+        yield server.url
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all tests, since a new one must load and compile every script again."""
+    return web.new_page(browser)
+
+
+@pytest.fixture
+def page(tab):
+    """Fails a test in which a script fails, an error is shown, or anything is asked of another host."""
+    faults = []
+
+    def on_request(request):
+        if request.url.startswith("http") and urlsplit(request.url).hostname != "127.0.0.1":
+            faults.append(request.url)
+
+    def on_console(message):
+        # Streamlit finds its base address by trying paths that don't exist.
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    listeners = {
+        "request": on_request,
+        "console": on_console,
+        "pageerror": lambda error: faults.append(error),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert faults + tab.get_by_test_id("stAlertContentError").all_inner_texts() == []
+
+
+def ask(lake, query):
+    return lyapscope.connect(lake).sql(query).fetchall()
+
+
+def address(page):
+    return {
+        key: values[0] for key, values in parse_qs(urlsplit(page.evaluate("location.href")).query).items()
+    }
+
+
+def tiles(page, key):
+    return page.locator(f".st-key-gallery-{key} .tile")
+
+
+def ids_of(tiles):
+    return {tile.get_attribute("data-sample") for tile in tiles.all()}
+
+
+def download(page, button):
+    with page.expect_download() as started:
+        button.click()
+    return started.value.path().read_bytes()
+
+
+def test_diagram_to_orbit_and_a_copied_link(page, url):
+    card = page.locator(".st-key-orbit-card")
+    web.visit(page, f"{url}/bifurcation?study=flow")
+    web.choose(page, "Variable", "z")
+    expect(web.chart(page, "sweep")).to_contain_text("maxima of z")
+    web.settle(page)
+    web.click_chart(page, "sweep", 11, 10, "yaxis2")  # the equilibrium has z = rho - 1
+    expect(card).to_contain_text("Orbit at ρ = 11")
+    expect(card).to_contain_text("equilibrium")
+    web.settle(page)
+    web.click_chart(page, "sweep", 50, 0)  # in the band of regimes
+    expect(card).to_contain_text("Orbit at ρ = 50")
+    page.go_back()
+    expect(card).to_contain_text("Orbit at ρ = 11")
+    page.go_forward()
+    expect(card).to_contain_text("Orbit at ρ = 50")
+    web.settle(page)
+    card.get_by_text("Scalogram").click()
+    expect(web.chart(page, "orbit")).to_contain_text("wavelet magnitude of z")
+    assert address(page) == {"study": "flow", "variable": "z", "orbit": "50.0", "view": "Scalogram"}
+
+    link = page.url
+    page.goto("about:blank")
+    web.visit(page, link)
+    expect(card).to_contain_text("Orbit at ρ = 50")
+    expect(web.chart(page, "orbit")).to_contain_text("wavelet magnitude of z")
+
+    card.get_by_role("button", name="Save").click()
+    assert download(page, page.get_by_role("button", name="PDF").first).startswith(b"%PDF")
+
+
+def test_box_zoom_recomputes_the_range(page, url):
+    web.visit(page, f"{url}/bifurcation?study=own&view=Convergence")
+    web.drag_on_chart(page, "sweep", [(3.5, 0.8), (3.6, 0.3)], "yaxis2")
+    expect(page.get_by_text("Recomputed: 600 orbits")).to_be_visible()
+    web.settle(page)
+    assert web.chart(page, "sweep").evaluate("plot => plot.layout.xaxis.range") == pytest.approx(
+        [3.5, 3.6], abs=0.01
+    )
+    web.click_chart(page, "sweep", 3.555, 0)
+    expect(page.locator(".st-key-orbit-card")).to_contain_text("period 8")  # from 3.5441 to 3.5644
+    page.get_by_role("button", name="Back").click()
+    expect(page.get_by_text("Recomputed")).to_have_count(0)
+    assert "zoom" not in address(page)
+
+
+def test_matrix_cell_to_sample(page, url, varied_lake):
+    [(model, label, predicted, expected)] = ask(
+        varied_lake,
+        """SELECT model, label, predicted, list(sample_id) FROM predictions
+           WHERE study = 'three-maps' AND split = 'test' AND label <> predicted GROUP BY ALL ORDER BY ALL LIMIT 1""",
+    )
+    classes = ["cusp", "logistic", "tent"]
+    web.visit(page, f"{url}/models?study=three-maps&model={model.replace('+', '%2B')}")
+    web.click_chart(page, "confusion", classes.index(predicted), classes.index(label))
+    expect(tiles(page, "cell")).to_have_count(len(expected))
+    assert ids_of(tiles(page, "cell")) == set(expected)
+    web.settle(page)
+    tiles(page, "cell").first.click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("Nearest training samples")
+    assert address(page)["sample"] in expected
+    expect(dialog).to_contain_text(re.compile(f"Labelled.*{label}"))
+    dialog.get_by_role("link", name="Open its orbit").click()
+    expect(page.locator(".st-key-orbit-card")).to_contain_text(f"orbit of {label}")
+
+
+def test_lasso_to_grid(page, url, varied_lake):
+    rows = ask(varied_lake, "SELECT sample_id, x FROM embeddings WHERE study = 'three-maps' ORDER BY x")
+    edge = 3 + np.diff([x for _, x in rows])[3:24].argmax()  # the widest gap, which a pixel can't blur
+    cut = (rows[edge][1] + rows[edge + 1][1]) / 2
+    web.visit(page, f"{url}/dataset?study=three-maps")
+    expect(tiles(page, "samples").first.locator("img")).to_have_js_property("naturalWidth", 32)
+    (left, _), (low, high) = web.chart(page, "embedding").evaluate(
+        "p => [p.layout.xaxis.range, p.layout.yaxis.range]"
+    )
+    middle = (low + high) / 2
+    corners = [(cut, middle), (cut, high), (left, high), (left, low), (cut, low), (cut, middle)]
+    web.drag_on_chart(page, "embedding", corners)
+    expect(page.get_by_text("in the loop")).to_be_visible()
+    web.settle(page)
+    assert ids_of(tiles(page, "samples")) == {sample_id for sample_id, _ in rows[: edge + 1]}
+
+
+def test_upload_to_verdict(page, url, tmp_path):
+    series = lyapscope.simulate("henon", iterations=3000).trajectories[0, 0]
+    path = tmp_path / "bench.csv"
+    path.write_text(
+        "t;volts\n" + "".join(f"{k / 1000};{x}\n".replace(".", ",") for k, x in enumerate(series))
+    )
+    web.visit(page, f"{url}/classify")
+    page.locator("input[type=file]").set_input_files(path)
+    expect(page.locator(".st-key-verdict h3")).to_contain_text("chaotic")
+    expect(page.locator(".st-key-verdict")).to_contain_text("column volts, 3,001 values")
+    expect(web.chart(page, "prediction-error")).to_contain_text("19 surrogates")
+
+
+def test_a_query_its_chart_and_its_download(page, url):
+    web.visit(page, f"{url}/sql")
+    page.get_by_role("textbox", name="Query").fill(
+        "SELECT params['rho'] AS rho, lambda1, '=1+1' AS note FROM orbits WHERE study = 'flow' ORDER BY rho"
+    )
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_text("20 rows", exact=True)).to_be_visible()
+    web.settle(page)
+    rows = list(csv.reader(download(page, page.get_by_role("button", name="CSV")).decode().splitlines()))
+    assert (len(rows), rows[0], rows[1][::2]) == (21, ["rho", "lambda1", "note"], ["5.0", "'=1+1"])
+    page.get_by_text("Chart", exact=True).click()
+    expect(web.chart(page, "query").locator(".scatterlayer .point")).to_have_count(20)
+
+
+def test_typed_equations_to_study_file(page, url):
+    web.visit(page, f"{url}/explore?system=logistic&view=Convergence")
+    box = page.get_by_role("textbox", name="Equations")
+    box.fill("u(n+1) = a*u*(1 - u)\na = 3.2")
+    box.press("Control+Enter")
+    expect(web.chart(page, "sweep")).to_contain_text("iterates of u")
+    expect(page.locator(".katex").first).to_be_visible()
+    expect(page.locator(".st-key-orbit-card")).to_contain_text("period 2")
+    web.settle(page)
+    study = tomllib.loads(download(page, page.get_by_role("button", name="study file")).decode())
+    assert study["systems"]["logistic"]["equations"] == {"u": "a*u*(1 - u)"}
+
+
+def test_names_stay_text(page, url):
+    web.visit(page, url)
+    assert HOSTILE in page.get_by_test_id("stMain").text_content().replace("\u2060", "")
+    assert (
+        page.locator(
+            ".stMain img, .stMain .katex, .stMain a[href*=localhost], .stMain a[href^=mailto]"
+        ).count()
+        == 0
+    )
+    assert page.get_by_text("Deploy").count() == 0
+
+
+def test_password_gate_and_pages_that_fill_in(page, tmp_path):
+    study = tmp_path / "late.toml"
+    study.write_text('name = "late"\n[[sweeps]]\nsystem = "logistic"\ntrajectories = false')
+    with web.serving(tmp_path / "lake", password="pässword") as server:
+        page.goto(f"{server.url}/bifurcation?view=Convergence")
+        for guess, answer in (("guess", "Wrong password"), ("pässword", "This lake has no results yet")):
+            page.get_by_label("Password").fill(guess)
+            page.get_by_role("button", name="Sign in").click()
+            expect(page.get_by_text(answer)).to_be_visible()
+        lyapscope.run(study, lake=tmp_path / "lake", progress=False)
+        expect(web.chart(page, "sweep")).to_contain_text("iterates of x")
+        expect(web.chart(page, "orbit")).to_contain_text("λ₁")
+        page.goto("about:blank")
