@@ -8,7 +8,7 @@ from contextlib import suppress
 from typer import Typer
 
 from lake.errors import LakeError
-from pipeline.commands import dashboard, lake, studies
+from pipeline.commands import dashboard, export, lake, studies
 from pipeline.commands.output import say
 from pipeline.errors import InputError, RunFailed
 
@@ -28,6 +28,7 @@ for command in (
     studies.refresh,
     lake.sql,
     dashboard.dashboard,
+    export.export,
     lake.status,
     lake.gc,
     lake.drop,

@@ -15,7 +15,7 @@ def fetch_table(connection: Connection, query: str, **values: Any) -> pa.Table:
     """`$name` in the query stands for the keyword `name`."""
     try:
         with connection.cursor() as cursor:
-            return cursor.execute(query, values).to_arrow_table()
+            return cursor.sql(query, params=values).to_arrow_table()
     except duckdb.Error as error:
         raise LakeError(f"Can't read the lake: {error}") from error
 

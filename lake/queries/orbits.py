@@ -44,3 +44,9 @@ def typical_points(connection: Connection, study: str, sweep: int) -> dict[str, 
         GROUP BY regime ORDER BY regime
     """
     return {row["regime"]: row["point"] for row in fetch_rows(connection, query, study=study, sweep=sweep)}
+
+
+def places_of(connection: Connection, study: str, orbit_id: str) -> list[tuple[int, int]]:
+    """The sweeps that have this orbit, and its point in each."""
+    query = "SELECT sweep, point FROM grid WHERE study = $study AND orbit_id = $id ORDER BY ALL"
+    return [(row["sweep"], row["point"]) for row in fetch_rows(connection, query, study=study, id=orbit_id)]

@@ -78,8 +78,10 @@ def regime_counts(connection: Connection, study: str) -> list[Row]:
 
 
 def recordings(connection: Connection, study: str) -> list[Row]:
+    """With the simulated `variable` that the study says they measure, if it says."""
     query = """
-        SELECT file, "column", params, label, verdict, probabilities, peaks, notes, error
-        FROM recordings WHERE study = $study
+        SELECT file, "column", params, label, verdict, probabilities, peaks, notes, error,
+            settings ->> '$.recordings.variable' AS variable
+        FROM recordings JOIN studies USING (study) WHERE study = $study
     """
     return fetch_rows(connection, query, study=study)

@@ -125,8 +125,7 @@ def _diagram(cut: Cut, variable: str, colour: Colouring, measured: Measured | No
             layers.append(
                 Points(cut.x[column], peaks[row, column, peak], name, shade, size, ids=cut.ids[row, column])
             )
-    if measured:
-        drawn = np.isfinite(measured.peaks)
+    if measured and (drawn := np.isfinite(measured.peaks)).any():
         layers.append(Points(measured.x[drawn.nonzero()[0]], measured.peaks[drawn], "measured", size=1.6))
     return Panel(Axis(f"{'iterates' if cut.kind == 'map' else 'maxima'} of {symbol(variable)}"), layers, 0.56)
 
@@ -152,12 +151,8 @@ def _spectrum(cut: Cut, other: Cut | None) -> Panel:
         lambda1 = next(iter(_bounded(other).values()))[0, :, 0]
         curves.append(Line(other.x, lambda1, f"λ₁, {other.name}", next(spare), 0.7))
     label = rate_label("λ", time_unit(cut.kind))
-    layers = [curve if len(cut.x) > 1 and cut.x_axis != "start" else _as_points(curve) for curve in curves]
+    layers = [replace(curve, marked=len(curve.x) < 20) for curve in curves]
     return Panel(Axis(label, limits=_exponent_limits(curves)), [Guide(), *layers], height=0.4)
-
-
-def _as_points(line: Line) -> Points:
-    return Points(line.x, line.y, line.name, line.colour, 4, "ring" if line.dashed else "dot")
 
 
 def _exponent_limits(curves: list[Line]) -> tuple[float, float] | None:

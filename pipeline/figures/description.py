@@ -15,6 +15,7 @@ class Axis:
     log: bool = False
     limits: tuple[float, float] | None = None  # high to low reverses the axis
     names: Sequence[str] = ()  # of the positions 0, 1, ...; for an axis of categories
+    whole: bool = False  # a count, with ticks at whole numbers only
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Line:
     colour: str = INK
     width: float = 1.0
     dashed: bool = False
+    marked: bool = False  # with a dot at each point
     z: np.ndarray | None = None
 
 

@@ -89,6 +89,7 @@ def _draw(axes: Any, layer: Layer, x: Axis, y: Axis) -> dict[str, Artist]:
     elif isinstance(layer, Line):
         places = thinned(layer, _BINS) if layer.z is None else (layer.x, layer.y, layer.z)
         style: Any = {"color": colour, "linestyle": (0, (2, 1)) if layer.dashed else "-"}
+        style |= {"marker": "o", "markersize": 2} if layer.marked else {}
         axes.plot(*places, **style, linewidth=layer.width, rasterized=len(places[0]) > _MOST_VECTOR_VERTICES)
         key = Line2D([], [], **style, linewidth=1.2)
     else:
@@ -116,6 +117,8 @@ def _dress(axes: Any, letter: str, axis: Axis) -> None:
         axes.set(**{f"{letter}scale": "log"})
         ruler.set_major_formatter(FuncFormatter(lambda value, _: power_of_ten(value)))
         ruler.set_minor_formatter(NullFormatter())
+    if axis.whole:
+        ruler.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     if axis.names:
         slanted = letter == "x" and sum(map(len, axis.names)) > 30
         ruler.set_ticks(*named_ticks(axis), **({"rotation": 40, "ha": "right"} if slanted else {}))

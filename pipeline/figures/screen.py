@@ -115,7 +115,10 @@ class _Traces:
             x, y = thinned(layer, _BINS) if layer.z is None else (layer.x, layer.y)
             width = max(layer.width * _PIXELS_PER_POINT, 1) * (1 if layer.z is None else 2)
             line = {"color": colour, "width": width, "dash": "dot" if layer.dashed else "solid"}
-            return _scatter(x, y, layer.z) | {"mode": "lines", "line": line}
+            return _scatter(x, y, layer.z) | {
+                "mode": "lines+markers" if layer.marked else "lines",
+                "line": line,
+            }
         if isinstance(layer, Bars):
             return _scatter(layer.x, layer.y) | {"type": "bar", "marker": {"color": colour}}
         outline = _scatter(np.r_[layer.x, layer.x[::-1]], np.r_[layer.low, layer.high[::-1]])
@@ -172,6 +175,8 @@ def _axis(axis: Axis) -> Spec:
     spec["type"] = "log" if axis.log else "linear"
     if axis.limits:
         spec["range"] = (np.log10(axis.limits) if axis.log else np.array(axis.limits)).tolist()
+    if axis.whole:
+        spec["tickformat"] = "d"
     if axis.names:
         positions, names = named_ticks(axis)
         spec |= {"tickvals": list(positions), "ticktext": list(map(_text, names)), "showgrid": False}

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
     caption: str = ""
+    number_format: str = ".5g"  # in LaTeX
 
     @classmethod
     def of(cls, records: Sequence[dict[str, Any]], caption: str = "") -> "Table":
@@ -39,9 +40,8 @@ class Table:
     def keeping(self, names: Sequence[str]) -> "Table":
         """These columns, with their intervals."""
         kept = [k for k, name in enumerate(self.columns) if re.sub("_(low|high)$", "", name) in names]
-        return Table(
-            [self.columns[k] for k in kept], [[row[k] for k in kept] for row in self.rows], self.caption
-        )
+        rows = [[row[k] for k in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[k] for k in kept], rows=rows)
 
 
 def _values(axis: Axis, places: np.ndarray) -> np.ndarray:
@@ -86,13 +86,13 @@ def latex_text(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
 
 
-def _latex_cell(value: Any) -> str:
+def _latex_cell(value: Any, number_format: str) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "--"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"${value:.3f}$"
+        return "$" + re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", format(value, number_format)) + "$"
     return latex_text(str(value))
 
 
@@ -103,8 +103,8 @@ def to_latex(table: Table) -> str:
 
     def cell(record: dict[str, Any], name: str) -> str:
         low, high = record.get(f"{name}_low"), record.get(f"{name}_high")
-        interval = "" if low is None else f" [{_latex_cell(low)}, {_latex_cell(high)}]"
-        return _latex_cell(record[name]) + interval
+        value, *ends = (_latex_cell(each, table.number_format) for each in (record[name], low, high))
+        return value if low is None else f"{value} [{', '.join(ends)}]"
 
     records = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
     alignment = "".join("l" if any(isinstance(r[name], str) for r in records) else "r" for name in shown)

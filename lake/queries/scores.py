@@ -1,0 +1,122 @@
+"""Models and their results, counted here so that a figure never needs every sample."""
+
+import pyarrow as pa
+
+from lake.queries.fetch import Connection, Row, fetch_rows, fetch_table
+
+SPLITS = ("test", "cross-validation", "validation", "train")
+
+JUDGED = """
+    WITH judged AS (
+        SELECT model, sample_id, label, predicted, confidence, probabilities FROM predictions
+        WHERE study = $study AND split = $split
+        UNION ALL
+        SELECT model, sample_id, label, predicted, confidence, probabilities FROM fold_predictions
+        WHERE study = $study AND $split = 'cross-validation'
+    )
+"""
+
+
+def models(connection: Connection, study: str) -> list[Row]:
+    """The best first."""
+    return fetch_rows(connection, "FROM models WHERE study = $study ORDER BY best DESC, model", study=study)
+
+
+def splits(connection: Connection, study: str) -> list[str]:
+    """Those that have metrics, the most telling first."""
+    rows = fetch_rows(connection, "SELECT DISTINCT split FROM metrics WHERE study = $study", study=study)
+    return [split for split in SPLITS if {"split": split} in rows]
+
+
+def metrics(connection: Connection, study: str, split: str) -> list[Row]:
+    query = """
+        SELECT model, split_part(metric, ':', 1) AS metric, class, value FROM metrics
+        WHERE study = $study AND split = $split ORDER BY model, class
+    """
+    return fetch_rows(connection, query, study=study, split=split)
+
+
+def confusion(connection: Connection, study: str, split: str, model: str) -> list[Row]:
+    query = "SELECT label, predicted, samples FROM confusion WHERE study = $study AND split = $split AND model = $model"
+    return fetch_rows(connection, query, study=study, split=split, model=model)
+
+
+def confusion_by_parameters(connection: Connection, study: str, split: str) -> pa.Table:
+    """Counts of each model's labels and predictions at each setting of parameters and orders.
+
+    Settings with the same counts share a row, whose `settings` says how many they are.
+    """
+    query = f"""{JUDGED},
+        cells AS (
+            SELECT model, setting, label, predicted, count(*) AS samples
+            FROM judged
+            JOIN (SELECT sample_id, orbit_id FROM samples WHERE study = $study) USING (sample_id)
+            JOIN (SELECT orbit_id, hash(system, params, orders) AS setting FROM orbits WHERE study = $study)
+                USING (orbit_id)
+            GROUP BY ALL
+        ),
+        patterns AS (SELECT model, setting, sum(hash(label, predicted, samples)) AS pattern FROM cells GROUP BY ALL),
+        typical AS (SELECT model, min(setting) AS setting, count(*) AS settings FROM patterns GROUP BY model, pattern)
+        SELECT * FROM cells JOIN typical USING (model, setting) ORDER BY model, setting
+    """
+    return fetch_table(connection, query, study=study, split=split)
+
+
+def score_counts(connection: Connection, study: str, split: str, model: str, name: str) -> pa.Table:
+    """Samples of the class `name` and of the others, by falling probability of that class.
+
+    Each row joins neighbouring scores, in at most 1,000 steps of rank. Tied scores stay together.
+    """
+    query = f"""{JUDGED},
+        ranked AS (
+            SELECT label = $name AS positive, floor(1000 * percent_rank() OVER (ORDER BY probabilities[$name] DESC)) AS step
+            FROM judged WHERE model = $model
+        )
+        SELECT count(*) FILTER (positive) AS positives, count(*) FILTER (NOT positive) AS negatives
+        FROM ranked GROUP BY step ORDER BY step
+    """
+    return fetch_table(connection, query, study=study, split=split, model=model, name=name)
+
+
+def calibration(connection: Connection, study: str, split: str, model: str) -> pa.Table:
+    """Mean confidence and accuracy in each tenth of the range of confidence."""
+    query = f"""{JUDGED}
+        SELECT avg(confidence) AS confidence, avg((label = predicted)::DOUBLE) AS accuracy
+        FROM judged WHERE model = $model GROUP BY least(floor(10 * judged.confidence), 9) ORDER BY 1
+    """
+    return fetch_table(connection, query, study=study, split=split, model=model)
+
+
+def history(connection: Connection, study: str, base: str) -> pa.Table:
+    query = (
+        "SELECT * EXCLUDE (study, model) FROM history WHERE study = $study AND model = $base ORDER BY epoch"
+    )
+    return fetch_table(connection, query, study=study, base=base)
+
+
+def curation_counts(connection: Connection, study: str) -> list[Row]:
+    """Samples by the reason for curating them, which is null for those left alone."""
+    query = "SELECT curation, excluded, count(*) AS samples FROM samples WHERE study = $study GROUP BY ALL ORDER BY ALL"
+    return fetch_rows(connection, query, study=study)
+
+
+def labelled_images(connection: Connection, study: str) -> list[Row]:
+    """Those that a model may see, with what each shows."""
+    query = """
+        SELECT kind, path, sample_id, samples.orbit_id, samples.label, split, system, params, orders, start, variable, length
+        FROM images JOIN samples USING (study, sample_id)
+        JOIN orbits ON orbits.study = samples.study AND orbits.orbit_id = samples.orbit_id
+        LEFT JOIN (SELECT sample_id, split FROM splits WHERE study = $study AND fold = 0) USING (sample_id)
+        WHERE samples.study = $study AND samples.label IS NOT NULL AND NOT excluded ORDER BY kind, sample_id
+    """
+    return fetch_rows(connection, query, study=study)
+
+
+def image_kinds(connection: Connection, study: str) -> list[str]:
+    query = "SELECT DISTINCT kind FROM images WHERE study = $study ORDER BY kind"
+    return [row["kind"] for row in fetch_rows(connection, query, study=study)]
+
+
+def split_counts(connection: Connection, study: str) -> dict[str, int]:
+    query = "SELECT split, count(*) AS samples FROM splits WHERE study = $study AND fold = 0 GROUP BY split"
+    return {row["split"]: row["samples"] for row in fetch_rows(connection, query, study=study)}

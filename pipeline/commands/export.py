@@ -1,0 +1,47 @@
+"""`lyapscope export`."""
+
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from typer import Argument, Option
+
+from pipeline.commands.options import LakeOption
+from pipeline.commands.output import say
+from pipeline.errors import unknown
+from pipeline.figures.page import FileFormat, Width
+
+
+def export(
+    study: Annotated[str, Argument(metavar="STUDY", help="The name of a study in the lake.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write.")],
+    lake: LakeOption = None,
+    formats: Annotated[
+        list[str] | None,
+        Option("--format", metavar="pdf|svg|png", help="Repeat it for several. Default: pdf."),
+    ] = None,
+    width: Annotated[Width, Option(help="A journal's column: single is 85 mm, double 178 mm.")] = "single",
+    orbit: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE",
+            help="An orbit to draw, as rho=28,order=0.99 or an id. Repeat it for several. Default: one of each regime.",
+        ),
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="Where to hold a swept axis that a figure doesn't run along."),
+    ] = None,
+    compare: Annotated[str | None, Option(metavar="STUDY", help="Overlay this study's regimes.")] = None,
+    images: Annotated[
+        bool, Option("--images", help="Also write the samples' images, a folder per class.")
+    ] = False,
+) -> None:
+    """Write a study's figures, their data, its tables and a methods paragraph."""
+    from pipeline.jobs.export.writing import Options, export_study
+
+    chosen: list[Any] = [name.strip().lower() for text in formats or ["pdf"] for name in text.split(",")]
+    for name in chosen:
+        if name not in get_args(FileFormat):
+            raise unknown("format", name, get_args(FileFormat))
+    options = Options(chosen, width, orbit or (), at or (), compare, images)
+    print(f"Wrote {len(export_study(study, folder, options, lake, say)):,} files to {folder}")

@@ -1,0 +1,102 @@
+"""Figures of one orbit or signal. `time_unit` is "iteration" for a map, and None for a model's own time."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import numpy as np
+
+from pipeline.figures.colours import INK, NEUTRAL
+from pipeline.figures.description import Axis, Band, Figure, Guide, Heatmap, Layer, Line, Panel, Points
+from pipeline.figures.notation import rate_label, symbol, time_label
+
+_DOTTED_ITERATES = range(300, 20_000)  # fewer read best joined, and more are thinned to their outline
+_SCALOGRAM_COLUMNS = 600
+_DECADES = 12  # of a power spectrum; below them lies only rounding
+
+
+def series(
+    signals: Mapping[str, np.ndarray], dt: float, time_unit: str | None = None, colour: str = INK
+) -> Figure:
+    panels = []
+    for name, values in signals.items():
+        times = np.arange(len(values)) * dt
+        dots = time_unit == "iteration" and len(values) in _DOTTED_ITERATES
+        marks = Points(times, values, "", colour, 1.2) if dots else Line(times, values, "", colour, 0.5)
+        panels.append(Panel(Axis(symbol(name)), [marks], height=max(0.18, min(0.45, 0.7 / len(signals)))))
+    return Figure(Axis(time_label(time_unit)), panels, "Time series.")
+
+
+def portrait(signals: Mapping[str, np.ndarray], dots: bool = False, colour: str = INK) -> Figure:
+    """Of two or three variables."""
+    x, y, *z = signals.values()
+    x_axis, y_axis, *z_axis = (Axis(symbol(name)) for name in signals)
+    depth = z[0] if z else None
+    distinct = len(np.unique(x.astype(np.float32))) if dots else 0
+    size = float(np.clip(40 / np.sqrt(distinct or 1), 0.7, 4))
+    marks = Points(x, y, "", colour, size, z=depth) if dots else Line(x, y, "", colour, 0.3, z=depth)
+    return Figure(x_axis, [Panel(y_axis, [marks], 0.8, z_axis[0] if z else None)], "Phase portrait.")
+
+
+def cobweb(
+    iterates: np.ndarray, graph: tuple[np.ndarray, np.ndarray], name: str, colour: str = INK
+) -> Figure:
+    """`graph` is the map's own curve, as ascending arguments and their values."""
+    corners = iterates.repeat(2)
+    web = Line(corners[:-1], corners[1:], "orbit", colour, 0.4)
+    limits = float(graph[0][0]), float(graph[0][-1])
+    layers: list[Layer] = [Guide(slope=1), web, Line(*graph, "map")]
+    panel = Panel(Axis(f"{symbol(name)}(n + 1)", limits=limits), layers, height=0.8)
+    caption = f"Cobweb plot of the first {len(iterates) - 1} iterations."
+    return Figure(Axis(f"{symbol(name)}(n)", limits=limits), [panel], caption, square=True)
+
+
+def scalogram(
+    values: np.ndarray,
+    dt: float,
+    name: str,
+    time_unit: str | None = None,
+    wavelet: str = "morse",
+    voices: int = 12,
+) -> Figure:
+    from pipeline.imaging.scalogram import scalogram as transform
+
+    magnitudes, times, frequencies = transform(
+        values, dt, wavelet=wavelet, voices=voices, columns=_SCALOGRAM_COLUMNS
+    )
+    cells = Heatmap(times, frequencies[::-1], magnitudes[::-1], f"wavelet magnitude of {symbol(name)}")
+    panel = Panel(Axis(rate_label("frequency", time_unit), log=True), [cells])
+    return Figure(
+        Axis(time_label(time_unit)), [panel], f"Scalogram ({wavelet} wavelet, {voices} voices per octave)."
+    )
+
+
+def power_spectrum(
+    values: np.ndarray, dt: float, name: str, time_unit: str | None = None, colour: str = INK
+) -> Figure:
+    from pipeline.dynamics import sections
+
+    frequencies, power = sections.power_spectrum(values, dt)
+    # A solver's step is far shorter than the motion, which would crowd into the first few hundredths.
+    share = np.cumsum(power) / (power.sum() or 1)
+    shown = slice(1, max(32, 3 * int(np.searchsorted(share, 0.999))))
+    floor = power.max() * 10.0**-_DECADES or np.finfo(float).tiny
+    curve = Line(frequencies[shown], np.maximum(power[shown], floor), "", colour, 0.6)
+    panel = Panel(Axis(f"power density of {symbol(name)}", log=True), [curve])
+    return Figure(Axis(rate_label("frequency", time_unit)), [panel], "Power spectrum.")
+
+
+def convergence(
+    estimates: Mapping[str, tuple[np.ndarray, np.ndarray]],
+    lambda1: float | None,
+    error: float | None,
+    time_unit: str | None,
+) -> Figure:
+    """Times and running estimates of λ₁ by method. `lambda1` and `error` are the result that is reported."""
+    layers: list[Layer] = [Guide()]
+    for (method, (times, running)), colour in zip(estimates.items(), cycle((INK, *NEUTRAL))):
+        layers.append(Line(times, running, method, colour))
+    if lambda1 is not None and error:
+        ends, level = next(iter(estimates.values()))[0][[0, -1]], np.full(2, lambda1)
+        layers.append(Band(ends, level - error, level + error, "reported λ₁ ± error"))
+    panel = Panel(Axis(rate_label("λ₁", time_unit)), layers)
+    return Figure(Axis(time_label(time_unit)), [panel], "Running estimate of the largest Lyapunov exponent.")

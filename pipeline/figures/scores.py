@@ -1,0 +1,76 @@
+"""Figures of a classifier's results."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+
+from pipeline.figures.colours import PALETTE
+from pipeline.figures.description import Axis, Figure, Guide, Heatmap, Layer, Line, Panel
+
+Curve = tuple[np.ndarray, np.ndarray]
+
+_UNIT = (-0.02, 1.02)
+
+
+def confusion_matrix(classes: Sequence[str], counts: np.ndarray) -> Figure:
+    """`counts` has a row per label. A cell's id is its label and prediction."""
+    places, last = np.arange(len(classes)), len(classes) - 0.5
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    ids = np.array([[(label, predicted) for predicted in classes] for label in classes])
+    cells = Heatmap(
+        places, places, shares, "share of the label's samples", scale="share", counts=counts, ids=ids
+    )
+    panel = Panel(Axis("label", limits=(last, -0.5), names=classes), [cells], height=0.7)
+    return Figure(
+        Axis("prediction", limits=(-0.5, last), names=classes), [panel], "Confusion matrix.", square=True
+    )
+
+
+def _unit_square(x: str, y: str, layers: list[Layer], caption: str) -> Figure:
+    panel = Panel(Axis(y, limits=_UNIT), [Guide(slope=1), *layers], height=0.8)
+    return Figure(Axis(x, limits=_UNIT), [panel], caption, square=True)
+
+
+def roc(curves: Mapping[str, Curve]) -> Figure:
+    """False and true positive rates, by name."""
+    layers: list[Layer] = [
+        Line(*curve, name, colour) for (name, curve), colour in zip(curves.items(), cycle(PALETTE))
+    ]
+    return _unit_square(
+        "false positive rate", "true positive rate", layers, "Receiver operating characteristic."
+    )
+
+
+def calibration(curves: Mapping[str, Curve]) -> Figure:
+    """Each bin's mean confidence and accuracy, by name."""
+    layers: list[Layer] = [
+        Line(*curve, name, colour, marked=True)
+        for (name, curve), colour in zip(curves.items(), cycle(PALETTE))
+    ]
+    caption = "Calibration: a model whose confidence can be trusted lies on the diagonal."
+    return _unit_square("confidence", "accuracy", layers, caption)
+
+
+def training_curves(histories: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
+    """Columns of the `history` table, by model."""
+    panels = []
+    for measure in ("loss", "accuracy"):
+        layers = [
+            Line(
+                history["epoch"],
+                values,
+                f"{name}, {side}",
+                colour,
+                dashed=side == "training",
+                marked=len(values) < 20,
+            )
+            for (name, history), colour in zip(histories.items(), cycle(PALETTE))
+            for side, values in (
+                ("training", history[measure]),
+                ("validation", history[f"validation_{measure}"]),
+            )
+            if np.isfinite(values).any()
+        ]
+        panels.append(Panel(Axis(measure), layers, height=0.4))
+    return Figure(Axis("epoch", whole=True), panels, "Training curves.")

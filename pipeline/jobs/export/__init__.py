@@ -1,0 +1,1 @@
+"""A study's figures, tables and methods as files for a paper."""

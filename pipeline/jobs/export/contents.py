@@ -1,0 +1,125 @@
+"""Which figures and tables a study has, and what each is called."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from lake.queries import scores as score_queries
+from lake.queries import sweeps as sweep_queries
+from lake.queries.fetch import Connection
+from lake.queries.orbits import typical_points
+from pipeline.figures.description import Figure
+from pipeline.figures.tables import Table
+from pipeline.jobs.export.folder import safe_name
+from pipeline.jobs.figures import scores
+from pipeline.jobs.figures.orbits import equilibria_at, orbit_figure, orbit_views
+from pipeline.jobs.figures.sources import StoredSweep
+from pipeline.jobs.figures.sweeps import (
+    MOST_OVERLAID,
+    PRINT,
+    diagram_figure,
+    held_places,
+    map_figure,
+    points_at,
+    ranked_axes,
+)
+
+# A name without its extension, and what makes the figure or table. It may find nothing to show.
+Item = tuple[str, Callable[[], Figure | Table]]
+
+_MOST_VARIABLES = 6
+_MOST_CURVES = 6
+_MOST_EQUILIBRIUM_VALUES = 500
+
+
+def sweep_items(source: StoredSweep, fixed: dict[str, float], compare: StoredSweep | None) -> Iterator[Item]:
+    axes, starts = ranked_axes(source), source.start_axes
+    fixed = {name: value for name, value in fixed.items() if name in axes}
+    running = [name for name in axes if name not in fixed]
+    x = next(iter(running + axes), None)
+    diagram = partial(diagram_figure, source, x=x, fixed=fixed, detail=PRINT)
+    measured = sweep_queries.recordings(source.connection, source.name)
+    for name in source.variables[:_MOST_VARIABLES]:
+        stem = f"bifurcation-{safe_name(name)}"
+        yield stem, partial(diagram, variable=name, measured=measured)
+        if any(axis != x and len(source.axes[axis]) <= MOST_OVERLAID for axis in starts if axis in running):
+            yield f"{stem}-by-attractor", partial(diagram, variable=name, colour="attractor")
+            yield f"{stem}-by-start", partial(diagram, variable=name, colour="start")
+    if compare:
+        yield f"bifurcation-against-{compare.name}", partial(diagram, compare=compare)
+    plane = partial(map_figure, source, fixed=fixed, detail=PRINT)
+    ranges = [
+        name for name in axes if name not in starts or len(source.axes[name]) > MOST_OVERLAID or x in starts
+    ]
+    if len(ranges) > 1:
+        across, up = sorted(ranges, key=lambda name: name in fixed)[:2]
+        yield "map-regime", partial(plane, x=across, y=up)
+        yield "map-lambda1", partial(plane, x=across, y=up, value="lambda1")
+    if len(starts) > 1 or (set(starts) & set(ranges) and len(axes) > 1):
+        yield "basins", partial(plane, value="attractor")
+    if x and x not in starts:
+        yield f"equilibria-along-{safe_name(x)}", partial(_equilibria_along, source, x, fixed)
+
+
+def _equilibria(source: StoredSweep, points: np.ndarray | list[int]) -> Table:
+    return equilibria_at(source.settings.expand(source.system).batch.take(points), list(source.axes))
+
+
+def _equilibria_along(source: StoredSweep, x: str, fixed: dict[str, float]) -> Table:
+    count = len(source.axes[x])
+    places = np.arange(0, count, -(-count // _MOST_EQUILIBRIUM_VALUES))
+    return _equilibria(source, points_at(source, held_places(source, [x], fixed) | {x: places}))
+
+
+def orbit_items(source: StoredSweep, chosen: Sequence[int] | None) -> Iterator[Item]:
+    """Of the chosen points, or else of one orbit for each regime."""
+    if chosen is None:
+        chosen = list(typical_points(source.connection, source.name, source.number).values())
+    for point in chosen:
+        orbit = source.orbit(point)
+        places = zip(source.axes.items(), np.unravel_index(point, source.shape), strict=True)
+        where = [f"{name}_{values[place] + (name == 'start'):.10g}" for (name, values), place in places]
+        folder = safe_name("-".join([orbit.facts["regime"], *where]).lower())
+        for view in orbit_views(orbit):
+            yield f"{folder}/{view}", partial(orbit_figure, orbit, view)
+        if "portrait" in orbit_views(orbit) and len(source.variables) > 2:
+            first, *others = source.variables[:_MOST_VARIABLES]
+            for other in others:
+                name = f"{folder}/portrait-{safe_name(first)}-{safe_name(other)}"
+                yield name, partial(orbit_figure, orbit, "portrait", (first, other))
+    if chosen:
+        yield "equilibria", partial(_equilibria, source, list(chosen))
+
+
+def model_items(connection: Connection, study: str) -> Iterator[Item]:
+    models, splits = score_queries.models(connection, study), score_queries.splits(connection, study)
+    for split in splits:
+        yield f"metrics-{split}", partial(scores.metrics_table, connection, study, split)
+        yield f"classes-{split}", partial(scores.class_table, connection, study, split)
+    names = [model["model"] for model in models]
+    for split in (split for split in splits if split in ("test", "cross-validation") and names):
+        for view, draw in (("roc", scores.roc_figure), ("calibration", scores.calibration_figure)):
+            if 1 < len(names) <= _MOST_CURVES:
+                yield f"{view}-{split}", partial(draw, connection, study, names, split)
+            for name in names:
+                yield f"{safe_name(name)}/{view}-{split}", partial(draw, connection, study, [name], split)
+        for name in names:
+            yield (
+                f"{safe_name(name)}/confusion-{split}",
+                partial(scores.confusion_figure, connection, study, name, split),
+            )
+    for name in (model["model"] for model in models if model["head"] == "softmax"):
+        yield f"{safe_name(name)}/training", partial(scores.training_figure, connection, study, [name])
+
+
+def recordings_table(connection: Connection, study: str) -> Table:
+    records = [
+        {"file": row["file"], "column": row["column"]}
+        | {f"parameter {name}": value for name, value in (row["params"] or {}).items()}
+        | {"label": row["label"], "verdict": row["verdict"]}
+        | {f"probability {name}": value for name, value in (row["probabilities"] or {}).items()}
+        | {"notes": " ".join(row["notes"] or ()), "error": row["error"]}
+        for row in sweep_queries.recordings(connection, study)
+    ]
+    return Table.of(records, "Recordings and their verdicts.")

@@ -1,0 +1,101 @@
+"""A folder that takes an export whole, and in which nothing else is ever overwritten."""
+
+import hashlib
+import json
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lake.files import remove_if_empty, replace_json
+from pipeline.errors import InputError
+
+LEDGER = ".lyapscope-export.json"
+_PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9]([a-z0-9_.+-]{0,78}[a-z0-9_])?")
+
+
+def safe_name(name: str) -> str:
+    """A file name on any system. One that had to change gets a hash, so that Chen and chen stay apart."""
+    if _PLAIN.fullmatch(name):
+        return name
+    stem = re.sub(r"[^\w+-]+", "_", name).strip("_-")[:40] or "name"
+    return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def _stamp(name: str, content: bytes) -> str:
+    return f"{hashlib.sha256(content).hexdigest()[:24]} {name}"
+
+
+class Folder:
+    """Files gather in a draft, and move into place only when all are made."""
+
+    def __init__(self, path: Path, study: str) -> None:
+        self.path, self.study = path, study
+        self.draft = path / f".draft-{uuid.uuid4().hex}"
+        self.stamps = self._earlier_stamps()
+        self.names: dict[str, None] = {}
+
+    def _earlier_stamps(self) -> set[str]:
+        try:
+            ledger = json.loads((self.path / LEDGER).read_bytes())
+            study, stamps = ledger["study"], set(map(str, ledger["files"]))
+        except FileNotFoundError:
+            return set()
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{self.path / LEDGER} is damaged. Export to a new folder.") from None
+        if study != self.study:
+            raise InputError(f"{self.path} holds the export of {study!r}. Give each study its own folder.")
+        return stamps
+
+    def _is_ours(self, name: str) -> bool:
+        file = self.path / name
+        return file.is_file() and not file.is_symlink() and _stamp(name, file.read_bytes()) in self.stamps
+
+    def _refuse_if_taken(self, name: str) -> None:
+        file = self.path / name
+        if (file.exists() or file.is_symlink()) and not self._is_ours(name):
+            raise InputError(
+                f"{file} is not from an earlier export, or was edited since, so nothing was written. "
+                "Move it, or export to another folder."
+            )
+
+    def add(self, name: str, content: bytes) -> None:
+        self._refuse_if_taken(name)
+        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.draft / name).write_bytes(content)
+        self.stamps.add(_stamp(name, content))
+        self.names[name] = None
+
+    def finish(self) -> None:
+        for name in self.names:
+            self._refuse_if_taken(name)
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        # First, so that after a crash both old and new files are known as ours.
+        replace_json(self.path / LEDGER, {"study": self.study, "files": sorted(self.stamps)})
+        for name in self.names:
+            (self.draft / name).replace(self.path / name)
+
+    def remove_stale(self, subfolder: str) -> None:
+        """Our untouched files there that this export didn't write."""
+        for file in sorted((self.path / subfolder).rglob("*")):
+            name = file.relative_to(self.path).as_posix()
+            if name not in self.names and self._is_ours(name):
+                file.unlink()
+                remove_if_empty(file.parent)
+
+
+@contextmanager
+def filling(path: Path, study: str) -> Iterator[Folder]:
+    try:
+        folder = Folder(path, study)
+        try:
+            yield folder
+            folder.finish()
+        finally:
+            shutil.rmtree(folder.draft, ignore_errors=True)
+    except OSError as error:
+        raise InputError(
+            f"Can't export to {path}: {error.strerror} ({error.filename}). Choose a folder that you can write to."
+        ) from error

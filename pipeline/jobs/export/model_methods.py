@@ -1,0 +1,158 @@
+"""The part of a methods section that covers samples, splits and models."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from lake.queries import scores as queries
+from lake.queries.fetch import Connection, Row
+from pipeline.figures.intervals import LEVEL, RESAMPLES
+from pipeline.figures.notation import listing
+from pipeline.jobs.export.references import Bibliography
+
+_TARGETS = {
+    "chaotic": "as chaotic or nonchaotic",
+    "regime": "by regime",
+    "system": "by the system that made it",
+}
+_PICTURES = {"scalogram": "a wavelet scalogram", "line": "a line plot", "return-map": "a return map"}
+_SPLITS = {
+    "parameters": "by parameter value, so that no value was on two sides",
+    "blocks": "in contiguous blocks of parameter values",
+    "orbit": "by orbit",
+    "random": "at random, so that samples of one orbit could be on two sides",
+    "systems": "by system",
+}
+_HEADS = {
+    "svm": "a support vector machine",
+    "random-forest": "a random forest",
+    "knn": "k nearest neighbours",
+    "xgboost": "XGBoost",
+    "extra-trees": "extremely randomised trees",
+}
+
+
+def model_sentences(connection: Connection, study: str, settings: Row, works: Bibliography) -> Iterator[str]:
+    models = queries.models(connection, study)
+    if settings["detector"]:
+        yield (
+            "The detector of chaotic, regular and stochastic signals was trained on simulated recordings "
+            f"({_settings(settings['detector'])})."
+        )
+        return
+    if curation := queries.curation_counts(connection, study):
+        yield from _sample_sentences(settings["samples"], curation)
+        yield from _image_sentences(settings["images"] or {}, queries.image_kinds(connection, study), works)
+    if not models:
+        return
+    yield _split_sentence(settings["split"], queries.split_counts(connection, study))
+    for base in dict.fromkeys(model["base"] for model in models):
+        yield from _base_sentences([model for model in models if model["base"] == base], works)
+    if len(models) > 1 and settings["split"]["validation"]:
+        yield f"The best model, {models[0]['model']}, was chosen on the validation samples."
+    yield (
+        f"Metrics have {LEVEL:.0%} percentile intervals from {RESAMPLES:,} resamplings of the parameter values, "
+        "since samples at one value are not independent."
+    )
+
+
+def _settings(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items() if value is not None)
+
+
+def _sample_sentences(samples: Row, curation: list[Row]) -> Iterator[str]:
+    lengths = f", cut to {listing(list(map(str, samples['lengths'])))} values" if samples["lengths"] else ""
+    variables = f" ({', '.join(samples['variables'])})" if samples["variables"] else ""
+    yield (
+        f"Each of the {sum(row['samples'] for row in curation):,} samples is one variable{variables} of one orbit"
+        + (f" from t = {samples['skip']:g} on" if samples["skip"] else "")
+        + f"{lengths}, labelled {_TARGETS[samples['target']]}."
+    )
+    if samples["noise"]:
+        yield f"Gaussian noise of {samples['noise']:g} standard deviations of the sample was added."
+    for row in curation:
+        if row["curation"]:
+            yield f"We {'excluded' if row['excluded'] else 'relabelled'} {row['samples']:,} ({row['curation']})."
+
+
+def _image_sentences(images: Row, kinds: list[str], works: Bibliography) -> Iterator[str]:
+    from pipeline.imaging.render import render
+    from pipeline.imaging.settings import ImageSettings
+
+    for kind in kinds:
+        settings = ImageSettings(kind, **{key: value for key, value in images.items() if key != "kinds"})
+        morse = settings.wavelet == "morse"
+        wavelet = (
+            f"Morse wavelet{works.cite('morse')} of symmetry 3 and time-bandwidth 60"
+            if morse and kind == "scalogram"
+            else f"{settings.wavelet} wavelet"
+        )
+        detail = f" ({wavelet}, {settings.voices} voices per octave)" if kind == "scalogram" else ""
+        if kind == "scalogram" and images.get("decibels"):
+            detail += f", on a logarithmic scale spanning {images['decibels']:g} dB,"
+        size = len(render(range(64), settings))
+        yield f"Each sample was drawn as {_PICTURES.get(kind, kind)}{detail} of {size} × {size} pixels."
+
+
+def _split_sentence(split: Row, counts: dict[str, int]) -> str:
+    sides = listing(
+        [
+            f"{counts[side]:,} {name}"
+            for side, name in (("train", "training"), ("validation", "validation"), ("test", "test"))
+            if side in counts
+        ]
+    )
+    held_out = f", holding out {listing(split['hold_out'])}" if split["hold_out"] else ""
+    folds = (
+        f" The test side was rotated for {round(1 / split['test'])}-fold cross-validation."
+        if split["cross_validate"]
+        else ""
+    )
+    return f"The samples were split {_SPLITS[split['by']]}{held_out} (seed {split['seed']}): {sides} samples.{folds}"
+
+
+def _base_sentences(models: list[Row], works: Bibliography) -> Iterator[str]:
+    base, network = models[0]["base"], json.loads(models[0]["settings"])["network"]
+    if network:
+        yield f"The model {base} is {_network(network, works)}, reading {models[0]['image']} images."
+        yield _training(network)
+    heads = []
+    for model in sorted(models, key=lambda model: model["head"]):
+        if model["head"] != "softmax":
+            chosen = _settings(json.loads(model["settings"])["head"])
+            heads.append(
+                _HEADS[model["head"]] + works.cite(model["head"]) + (f" ({chosen})" if chosen else "")
+            )
+    if heads and network:
+        yield f"Its embeddings were also classified by {listing(heads)}."
+    elif heads:
+        yield f"The model {base} classifies statistics of the signal's return map by {listing(heads)}."
+
+
+def _size(size: int | list[int]) -> str:
+    return " × ".join(map(str, size if isinstance(size, list) else [size, size]))
+
+
+def _network(network: Row, works: Bibliography) -> str:
+    name, size = network["network"], _size(network["input_size"])
+    if name == "vit":
+        return (
+            f"a vision transformer{works.cite(name)} (input {size}, patches {_size(network['patch_size'])}, width "
+            f"{network['width']}, depth {network['depth']}, {network['attention_heads']} attention heads)"
+        )
+    state = "fine-tuned" if network["fine_tune"] else "frozen"
+    return f"a {state} {name}{works.cite(name)} (input {size}, pretrained weights {network['weights']})"
+
+
+def _training(network: Row) -> str:
+    keys = ("learning_rate", "schedule", "batch_size", "weight_decay", "l2", "dropout")
+    details = ", ".join(f"{key.replace('_', ' ')} {network[key]}" for key in keys if network[key])
+    patience = network["patience"]
+    length = (
+        f"up to {network['epochs']} epochs, with a patience of {patience}"
+        if patience
+        else f"{network['epochs']} epochs"
+    )
+    augment = f", with augmentation ({', '.join(network['augment'])})" if network["augment"] else ""
+    optimiser = "AdamW" if network["weight_decay"] else "Adam"
+    return f"It was trained by {optimiser} ({details}, seed {network['seed']}) for {length}{augment}."

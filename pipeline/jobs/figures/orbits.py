@@ -1,0 +1,197 @@
+"""The figures of one orbit, and the equilibria at its parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.dynamics.batch import Batch
+from pipeline.errors import InputError
+from pipeline.figures import orbits as figures
+from pipeline.figures.colours import REGIME_COLOURS
+from pipeline.figures.description import Figure
+from pipeline.figures.notation import assignments, method_note, sentences, symbol, time_unit
+from pipeline.figures.tables import Table
+from pipeline.jobs.figures.sources import Orbit
+from pipeline.jobs.figures.sweeps import check_choice
+
+_MOST_SERIES = 6
+_MOST_IN_PORTRAIT = 40_000
+_COBWEB_ITERATES = 120
+_SECTION_STEPS = 500_000  # a stored orbit crosses a plane too few times to show a pattern
+
+
+def _colour(orbit: Orbit) -> str:
+    return REGIME_COLOURS[orbit.facts["regime"]]
+
+
+def _signals(orbit: Orbit, names: Sequence[str], late: bool = False) -> dict[str, np.ndarray]:
+    first = orbit.trajectory.shape[1] // 2 if late else 0
+    return {name: orbit.trajectory[orbit.variables.index(name), first:] for name in names}
+
+
+def _series(orbit: Orbit, chosen: Sequence[str]) -> Figure:
+    signals = _signals(orbit, chosen or orbit.variables[:_MOST_SERIES])
+    return figures.series(signals, orbit.dt, time_unit(orbit.kind), _colour(orbit))
+
+
+def _portrait(orbit: Orbit, chosen: Sequence[str]) -> Figure:
+    names = list(dict.fromkeys(chosen or orbit.variables[:3]))
+    if len(names) not in (2, 3):
+        raise InputError(f"A portrait takes two or three variables, not {', '.join(names)}.")
+    late = orbit.facts["regime"] != "equilibrium"  # which would leave a single point
+    kept = slice(-_MOST_IN_PORTRAIT, None) if late else slice(_MOST_IN_PORTRAIT)
+    signals = {name: values[kept] for name, values in _signals(orbit, names, late).items()}
+    figure = figures.portrait(signals, orbit.kind == "map", _colour(orbit))
+    return replace(figure, caption=sentences(figure.caption, "The transient is left out." * late))
+
+
+def _cobweb(orbit: Orbit, chosen: Sequence[str]) -> Figure:
+    from pipeline.dynamics.field import evaluate
+
+    values = orbit.trajectory[0]
+    margin = 0.08 * np.ptp(values) or 0.5
+    arguments = np.linspace(values.min() - margin, values.max() + margin, 2000)
+    images = evaluate(orbit.batch.system, arguments[:, None], orbit.batch.parameters[0])[0][:, 0]
+    # No line across a jump, or out to an infinity.
+    jumps = np.abs(np.diff(images, prepend=images[0])) > 0.3 * np.ptp(arguments)
+    graph = arguments, np.where(jumps | np.isinf(images), np.nan, images)
+    return figures.cobweb(values[: _COBWEB_ITERATES + 1], graph, orbit.variables[0], _colour(orbit))
+
+
+def _scalogram(orbit: Orbit, chosen: Sequence[str]) -> Figure:
+    name = (chosen or orbit.variables)[0]
+    return figures.scalogram(_signals(orbit, [name])[name], orbit.dt, name, time_unit(orbit.kind))
+
+
+def _spectrum(orbit: Orbit, chosen: Sequence[str]) -> Figure:
+    name = (chosen or orbit.variables)[0]
+    values = _signals(orbit, [name], late=True)[name]
+    figure = figures.power_spectrum(values, orbit.dt, name, time_unit(orbit.kind), _colour(orbit))
+    return replace(figure, caption=sentences(figure.caption, "Welch's method on the second half of the run."))
+
+
+def _estimates(orbit: Orbit) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    estimates = {}
+    for row in orbit.spectra:
+        times, running = (np.array(row[key] or (), float) for key in ("running_time", "running"))
+        times, running = times[np.isfinite(times)], running[np.isfinite(running)]
+        if len(times) == len(running) > 0:
+            estimates[row["method"]] = times, running
+    return estimates
+
+
+def _convergence(orbit: Orbit, chosen: Sequence[str]) -> Figure:
+    estimates = _estimates(orbit)
+    figure = figures.convergence(
+        estimates, orbit.facts["lambda1"], orbit.facts["error"], time_unit(orbit.kind)
+    )
+    return replace(figure, caption=sentences(figure.caption, method_note(orbit.kind, estimates)))
+
+
+def _section(orbit: Orbit, chosen: Sequence[str]) -> Figure:
+    """Through the first chosen variable's mean, seen along the next two."""
+    from pipeline.dynamics.sections import poincare_section
+    from pipeline.dynamics.solve import trajectories
+
+    names = list(dict.fromkeys([*(chosen or orbit.variables[2:3]), *orbit.variables]))
+    plane, *seen = map(orbit.variables.index, names[:3])
+    steps = max(orbit.batch.steps, 3 * _SECTION_STEPS // max(len(names), 3))
+    crossings = poincare_section(trajectories(replace(orbit.batch, steps=steps))[0, :, steps // 5 :], plane)
+    if not len(crossings):
+        raise InputError(f"The orbit never rises through its mean of {names[0]}. Choose another variable.")
+    figure = figures.portrait({orbit.variables[k]: crossings[:, k] for k in seen}, True, _colour(orbit))
+    where = f"{symbol(names[0])} = {crossings[0, plane]:.4g}"
+    span = f"t = {steps // 5 * orbit.dt:g} to {steps * orbit.dt:g}"
+    return replace(
+        figure, caption=f"Poincaré section: {len(crossings)} upward crossings of {where}, over {span}."
+    )
+
+
+_VIEWS: dict[str, Callable[[Orbit, Sequence[str]], Figure]] = {
+    "series": _series,
+    "portrait": _portrait,
+    "cobweb": _cobweb,
+    "scalogram": _scalogram,
+    "convergence": _convergence,
+    "section": _section,
+    "spectrum": _spectrum,
+}
+
+
+def orbit_views(orbit: Orbit) -> list[str]:
+    """Those that mean something for this orbit."""
+    dimension, is_map = len(orbit.variables), orbit.kind == "map"
+    bounded = orbit.facts["regime"] != "diverged"
+    moving = bounded and orbit.facts["regime"] != "equilibrium"
+    applies = {
+        "portrait": bounded and dimension > 1,
+        "cobweb": bounded and is_map and dimension == 1 and not orbit.batch.system.forced,
+        "scalogram": bounded,
+        "convergence": bool(_estimates(orbit)),
+        "section": moving and not is_map and dimension > 2,
+        "spectrum": moving,
+    }
+    return [view for view in _VIEWS if applies.get(view, True)]
+
+
+def _orders(batch: Batch, row: int) -> dict[str, float]:
+    if batch.orders is None:
+        return {}
+    if len(set(orders := batch.orders[row].tolist())) == 1:
+        return {"order": orders[0]}
+    return {
+        f"order.{name}": order
+        for name, order in zip(batch.system.variables, orders, strict=True)
+        if order != 1
+    }
+
+
+def orbit_figure(orbit: Orbit, view: str, variables: Sequence[str] = ()) -> Figure:
+    check_choice("view of this orbit,", view, orbit_views(orbit))
+    for name in variables:
+        check_choice("variable", name, orbit.variables)
+    figure, batch = _VIEWS[view](orbit, variables), orbit.batch
+    settings = dict(zip(batch.system.parameters, batch.parameters[0], strict=True)) | _orders(batch, 0)
+    start = ", ".join(f"{value:.10g}" for value in batch.starts[0])
+    which = f"{orbit.facts['regime'].capitalize()} orbit of {batch.system.name} from ({start})"
+    which += f", at {assignments(settings)}." if settings else "."
+    return replace(figure, caption=sentences(figure.caption, which))
+
+
+def _complex(value: complex) -> str:
+    return f"{value.real:.5g}" + (f"{value.imag:+.5g}i" if value.imag else "")
+
+
+def equilibria_at(batch: Batch, parameters: Sequence[str]) -> Table:
+    """A row per equilibrium at each distinct setting of the batch, led by these parameters and the orders."""
+    from pipeline.dynamics.equilibria import find_equilibria_along
+
+    settings = batch.parameters if batch.orders is None else np.c_[batch.parameters, batch.orders]
+    batch = batch.take(np.sort(np.unique(settings, axis=0, return_index=True)[1]))
+    system, is_map, records = batch.system, batch.system.kind == "map", []
+    for row, found in enumerate(find_equilibria_along(system, batch.parameters, batch.starts, batch.orders)):
+        values = dict(zip(system.parameters, batch.parameters[row].tolist(), strict=True))
+        records += [
+            {name: values[name] for name in parameters if name in values}
+            | _orders(batch, row)
+            | {f"{name}*": value for name, value in zip(system.variables, point.state.tolist(), strict=True)}
+            | {"multipliers" if is_map else "eigenvalues": f"({', '.join(map(_complex, point.eigenvalues))})"}
+            | ({} if is_map else {"critical_order": point.critical_order})
+            | {"stable": point.stable, "isolated": point.isolated}
+            for point in found
+        ]
+    criterion = (
+        "With one order for all variables, each is stable below its critical order (Matignon's criterion)."
+    )
+    caption = sentences(
+        f"{'Fixed points' if is_map else 'Equilibria'} of {system.name} found by Newton's method.",
+        criterion * (not is_map),
+        "One that is not isolated stands for a line of them." * any(not row["isolated"] for row in records),
+    )
+    return Table.of(records, caption)
+
+
+def equilibria_table(orbit: Orbit) -> Table:
+    """It has no rows for a forced system, or if none is found."""
+    return equilibria_at(orbit.batch, ())
