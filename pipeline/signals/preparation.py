@@ -1,0 +1,104 @@
+"""Brings a signal to a standard form: unit spread, no drift, and a few dozen samples a cycle at most."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+WINDOW = 4096  # averaged samples that the detector sees at once
+SAMPLES_PER_CYCLE = 16
+FEWEST_AVERAGED = 128
+LONGEST_SPECTRUM = 2**19
+OUTLIER = 8.0  # standard deviations
+# Hides rounding error and breaks ties, so that scale, offset and number type can't change a verdict.
+DITHER = 1e-3
+
+
+@dataclass(frozen=True)
+class Prepared:
+    signal: np.ndarray  # standardised, after averaging
+    factor: int  # original samples in each of these
+    cycle: float  # in averaged samples
+    drift: float  # spread of the slow trend over that of the rest
+    power: np.ndarray  # spectrum before averaging; sums to 1
+
+    @property
+    def lag(self) -> int:
+        """The step between the coordinates of a delay vector."""
+        return int(np.clip(round(self.cycle / 6), 1, 4))
+
+    @property
+    def smooth(self) -> np.ndarray:
+        """Averaged over one lag, so that a delay vector uses every sample and sheds noise."""
+        return standardise(np.convolve(self.signal, np.ones(self.lag), "valid"))
+
+
+def standardise(values: np.ndarray) -> np.ndarray:
+    centred = values / (np.abs(values).max() or 1.0)  # so that squares neither overflow nor vanish
+    centred -= centred.mean()
+    return centred / (centred.std() or 1.0)
+
+
+def blocks_of(values: np.ndarray, size: int) -> np.ndarray:
+    return values[: len(values) // size * size].reshape(-1, size)
+
+
+def taper(count: int) -> np.ndarray:
+    """Blackman's window."""
+    cosine = np.cos(np.arange(0.5, count) * (2 * np.pi / count))
+    return 0.34 + cosine * (0.16 * cosine - 0.5)
+
+
+def power_spectrum(signal: np.ndarray) -> np.ndarray:
+    """Shares of the variance, from frequency 0 to half the sampling rate."""
+    window = taper(len(signal))
+    power = np.abs(np.fft.rfft((signal - np.average(signal, weights=window)) * window)) ** 2 + 1e-30
+    return power / power.sum()
+
+
+def noise_floor(power: np.ndarray) -> float:
+    """Power per bin of white noise, from the quietest band. An exponential's median is ln 2 of its mean."""
+    bands = np.sort(blocks_of(power, max(12, len(power) // 8)))
+    return float(bands[:, bands.shape[1] // 2].min() / np.log(2))
+
+
+def cycle_length(power: np.ndarray) -> float:
+    """Samples a cycle, from the root-mean-square frequency (Rice's crossing rate) of what isn't noise."""
+    clear = np.where(power > 12 * noise_floor(power), power, 0.0)
+    if clear.sum() < 0.35:
+        clear = power
+    shares = np.cumsum(clear)
+    # Coloured noise stays above the floor, so the fastest few percent count no more than the rest.
+    frequencies = np.minimum(np.arange(len(power)), np.searchsorted(shares, 0.95 * shares[-1]))
+    return float(2 * (len(power) - 1) / max(1.0, np.sqrt(np.average(frequencies**2.0, weights=clear))))
+
+
+def slow_trend(signal: np.ndarray, degree: int) -> np.ndarray:
+    """A polynomial fit, tapered so that an unfinished cycle at either end doesn't tilt it."""
+    position = np.linspace(-1, 1, len(signal))
+    basis = np.polynomial.legendre.legvander(position, degree)
+    weighted = basis.T * (1 - position**2) ** 2
+    return basis @ np.linalg.solve(weighted @ basis, weighted @ signal)
+
+
+def averaging_factor(values: np.ndarray) -> int:
+    """How many samples to average so that a cycle has about SAMPLES_PER_CYCLE."""
+    signal = standardise(values[:LONGEST_SPECTRUM])
+    cycle = cycle_length(power_spectrum(signal - slow_trend(signal, 1)))
+    return int(np.clip(round(cycle / SAMPLES_PER_CYCLE), 1, max(1, len(values) // FEWEST_AVERAGED)))
+
+
+def prepare(values: np.ndarray) -> Prepared:
+    signal = standardise(np.clip(standardise(values), -OUTLIER, OUTLIER))
+    signal += DITHER * np.random.default_rng(0).standard_normal(len(signal))
+    cycles = len(signal) / cycle_length(power_spectrum(signal - slow_trend(signal, 1)))
+    degree = int(np.clip(cycles / 10, 1, 5))
+    steady = signal - slow_trend(signal, degree)
+    drift = float((signal - steady).std() / steady.std())
+    # A trend that chance or an unfinished cycle explains stays: taking it out would blur a clean signal.
+    if drift > 0.1 + 1.5 * np.sqrt(degree / cycles):
+        signal = standardise(steady)
+    power = power_spectrum(signal)
+    cycle = cycle_length(power)
+    factor = int(np.clip(round(cycle / SAMPLES_PER_CYCLE), 1, max(1, len(signal) // FEWEST_AVERAGED)))
+    averaged = standardise(blocks_of(signal, factor).mean(axis=1)[-WINDOW:])
+    return Prepared(averaged, factor, cycle / factor, drift, power)

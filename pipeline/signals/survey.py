@@ -1,0 +1,72 @@
+"""Cuts a recording of any length into the few windows that are judged."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pipeline.signals.preparation import WINDOW, Prepared, averaging_factor, blocks_of, prepare, standardise
+from pipeline.signals.stretches import SHORTEST, Span, between_gaps, bridged, is_constant, moving_spans
+
+LONGEST_WINDOW = 8 * WINDOW  # longer windows are averaged down to this first
+MOST_WINDOWS = 24
+
+
+@dataclass(frozen=True)
+class Survey:
+    windows: list[Span]
+    views: list[Prepared]  # one for each window; none if nothing can be judged
+    notes: list[str]
+    constant: bool = False
+
+
+def windows_of(signal: np.ndarray, spans: list[Span]) -> list[Span]:
+    """Windows that cover the spans, overlapping where they must; each holds some hundreds of cycles."""
+    longest = max(spans, key=lambda span: span[1] - span[0])
+    size = WINDOW * averaging_factor(bridged(signal[slice(*longest)]))
+    windows = []
+    for start, stop in spans:
+        length = min(size, stop - start)
+        firsts = np.linspace(start, stop - length, -(-(stop - start) // length)).astype(int).tolist()
+        windows += [(first, first + length) for first in firsts]
+    return windows
+
+
+def view_of(values: np.ndarray) -> Prepared:
+    factor = -(-len(values) // LONGEST_WINDOW)
+    prepared = prepare(blocks_of(standardise(bridged(values)), factor).mean(axis=1))
+    return replace(prepared, factor=prepared.factor * factor)
+
+
+def is_trend(values: np.ndarray) -> bool:
+    """Smoothly one way throughout, like a counter, a clock or a discharge."""
+    steps = np.diff(standardise(values))
+    one_way = steps.min() >= 0 or steps.max() <= 0
+    return bool(
+        one_way and np.abs(np.diff(steps)).sum() <= 0.05 * np.abs(steps).sum() + 2 * np.abs(steps).max()
+    )
+
+
+def survey(signal: np.ndarray) -> Survey:
+    spans, notes = between_gaps(signal)
+    if is_constant(signal):
+        return Survey([], [], notes, constant=True)
+    if not spans:
+        return Survey([], [], [*notes, f"No {SHORTEST} samples in a row are complete enough to judge."])
+    moving, flat_notes = moving_spans(signal, spans)
+    notes += flat_notes
+    if not moving:
+        total = sum(stop - start for start, stop in spans)
+        note = f"It moves for fewer than {SHORTEST} samples in a row, too few to judge."
+        return Survey([], [], [*notes, note], constant=total >= 3 * SHORTEST)
+    if all(is_trend(bridged(signal[slice(*span)])) for span in moving):
+        return Survey(
+            [], [], [*notes, "It only rises or only falls, smoothly, so there is no motion to judge."]
+        )
+    windows = windows_of(signal, moving)
+    if len(windows) > MOST_WINDOWS:
+        chosen = [windows[index] for index in np.linspace(0, len(windows) - 1, MOST_WINDOWS).astype(int)]
+        share = sum(stop - start for start, stop in chosen) / sum(stop - start for start, stop in windows)
+        notes.append(f"{MOST_WINDOWS} evenly spread windows were judged, {share:.1%} of the recording.")
+        windows = chosen
+    windows = [window for window in windows if not is_constant(signal[slice(*window)])]
+    return Survey(windows, [view_of(signal[slice(*window)]) for window in windows], notes)

@@ -1,0 +1,183 @@
+"""Labelled recordings to train the detector on, and held-out ones to measure it by."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from pipeline.signals.preparation import WINDOW, cycle_length, power_spectrum, standardise
+from pipeline.signals.stretches import is_constant
+from pipeline.signals.surrogates import random_phases, surrogate
+from pipeline.signals.survey import LONGEST_WINDOW
+from pipeline.signals.training.draws import Generator, Rng, log_uniform
+from pipeline.signals.training.driven_noises import DRIVEN_NOISES
+from pipeline.signals.training.family import Family
+from pipeline.signals.training.held_out_noises import TEST_NOISES, VALIDATION_NOISES
+from pipeline.signals.training.held_out_systems import TEST_SYSTEMS, VALIDATION_SYSTEMS
+from pipeline.signals.training.measurement import PLAIN_SHARE, clock, draw_cycle, draw_length, measure
+from pipeline.signals.training.noises import NOISES
+from pipeline.signals.training.orbits import find_orbits, settled_paths
+from pipeline.signals.training.systems import FLOWS, MAPS
+from pipeline.signals.training.waves import WAVES
+
+SYSTEMS = {"train": (*FLOWS, *MAPS), "validation": VALIDATION_SYSTEMS, "test": TEST_SYSTEMS}
+GENERATORS = {"train": NOISES | DRIVEN_NOISES, "validation": VALIDATION_NOISES, "test": TEST_NOISES}
+SHARES = {"systems": 0.6, "noises": 0.28, "waves": 0.12}  # of the training recordings
+RECORDINGS_PER_ORBIT = 8
+SURROGATE_SHARE = 0.1  # of the recordings made from chaotic orbits
+LOUDEST = {"chaotic": 0.55, "regular": 0.9, "stochastic": 0.55}
+# Held-out signals are cut to each length and given each level of white noise.
+LENGTHS, NOISE_LEVELS = (100, 300, 1000, 4000), (0.0, 0.1, 0.2)
+HELD_OUT_CYCLES = (5, 40)  # samples a cycle
+
+
+class Example(NamedTuple):
+    values: np.ndarray
+    label: str
+    noise: float
+    plain: bool  # nothing was added but white noise
+
+
+@dataclass(frozen=True)
+class Source:
+    """A system, a family of noise or a kind of wave. All its recordings are on one side of the split."""
+
+    name: str
+    split: str
+    count: int  # about this many recordings if it is trained on, else signals of each label
+
+    def rng(self, seed: int) -> Rng:
+        return np.random.default_rng([seed, zlib.crc32(self.name.encode())])
+
+    @property
+    def family(self) -> Family | None:
+        return next((each for each in SYSTEMS[self.split] if each.system.name == self.name), None)
+
+
+def sources(recordings: int) -> list[Source]:
+    weights = {
+        "systems": {family.system.name: family.weight for family in SYSTEMS["train"]},
+        "noises": dict.fromkeys(GENERATORS["train"], 1.0) | {"arma": 2.0, "nonlinear_autoregression": 2.0},
+        "waves": dict.fromkeys(WAVES, 1.0) | {"torus": 2.0, "ringing": 0.6, "table": 0.6},
+    }
+    found = [
+        Source(name, "train", max(2, round(recordings * SHARES[kind] * weight / sum(group.values()))))
+        for kind, group in weights.items()
+        for name, weight in group.items()
+    ]
+    for split in ("validation", "test"):
+        count = int(np.clip(recordings // 5000, 1, 20))
+        found += [Source(family.system.name, split, count) for family in SYSTEMS[split]]
+        found += [Source(name, split, 2 * count) for name in GENERATORS[split]]
+    return found
+
+
+def noise_signals(generator: Generator, rng: Rng, count: int, length: int) -> Iterator[np.ndarray]:
+    while count > 0:
+        rows = generator(rng, min(max(16, 2 * count), 2**21 // length), length)
+        usable = [row for row in rows if np.abs(row).max() < 1e12 and not is_constant(row[-WINDOW:])][:count]
+        count -= len(usable)
+        yield from usable
+
+
+def sample_flow(rng: Rng, signal: np.ndarray, length: int, cycle: float, steady: bool) -> np.ndarray:
+    """`length` samples at `cycle` samples a cycle, or more finely if the orbit is too short for that."""
+    turns = clock(rng, length, cycle, steady)
+    steps_per_cycle = cycle_length(power_spectrum(signal[:16_384:2])) * 2
+    times = (turns - turns.min()) * min(steps_per_cycle, (len(signal) - 8) / np.ptp(turns))
+    times += 3 + rng.random() * (len(signal) - 8 - times.max())
+    first = int(times.min()) - 3
+    return map_coordinates(signal[first : int(times.max()) + 5], [times - first], mode="nearest")
+
+
+def observe(rng: Rng, path: np.ndarray, is_flow: bool, plain: bool) -> np.ndarray:
+    signal, length = standardise(path[rng.integers(len(path))]), draw_length(rng)
+    if rng.random() < 0.15:
+        signal = signal + rng.normal(0, 0.6) * standardise(path[rng.integers(len(path))])
+    if is_flow:
+        return sample_flow(rng, signal, length, draw_cycle(rng, length, fewest_cycles=8), plain)
+    first = rng.integers(max(1, len(signal) - length))
+    return signal[first : first + length]
+
+
+def scramble(rng: Rng, signal: np.ndarray) -> np.ndarray:
+    """Noise with the spectrum of a chaotic signal."""
+    return random_phases(signal, rng) if rng.random() < 0.4 else surrogate(signal, rng, rng.choice([1, 20]))
+
+
+def is_broadband(signal: np.ndarray) -> bool:
+    """Scrambling the phases of sharp lines leaves them sharp lines, which would not be noise."""
+    power = np.sort(power_spectrum(standardise(signal)))
+    return bool(power[-max(6, min(24, len(power) // 16)) :].sum() < 0.6)
+
+
+def clean_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str, bool]]:
+    """Signals to train on, with their labels and whether they are to stay plain."""
+    if family := source.family:
+        orbits = find_orbits(family, rng, max(3, source.count * 3 // 5 // RECORDINGS_PER_ORBIT))
+        for path, label in zip(settled_paths(orbits.batch), orbits.labels, strict=True):
+            share = (0.66 if label == "chaotic" else 0.34) * source.count / np.sum(orbits.labels == label)
+            for _ in range(min(int(share + rng.random()), 3 * RECORDINGS_PER_ORBIT) if len(path) else 0):
+                plain = rng.random() < PLAIN_SHARE
+                signal = observe(rng, path, family.system.kind == "flow", plain)
+                if label == "chaotic" and rng.random() < 1.5 * SURROGATE_SHARE and is_broadband(signal):
+                    yield scramble(rng, signal), "stochastic", plain
+                else:
+                    yield signal, label, plain
+        return
+    lengths = np.sort([draw_length(rng) for _ in range(source.count)])
+    if source.name in WAVES:
+        for length in lengths.tolist():
+            plain, fewest = (
+                rng.random() < PLAIN_SHARE,
+                {"tone": 1.5, "harmonics": 3, "waveform": 3}.get(source.name, 8),
+            )
+            cycle = draw_cycle(rng, length, fewest)
+            turns = clock(rng, length, round(cycle) if rng.random() < 0.2 else cycle, plain)
+            yield WAVES[source.name](rng, turns), "regular", plain
+        return
+    for group, longest in ((lengths[lengths <= WINDOW], WINDOW), (lengths[lengths > WINDOW], LONGEST_WINDOW)):
+        signals = noise_signals(GENERATORS["train"][source.name], rng, len(group), longest)
+        for length, signal in zip(group, signals, strict=True):
+            yield signal[-length:], "stochastic", rng.random() < PLAIN_SHARE
+
+
+def held_out_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str]]:
+    """Single variables, sampled steadily, of the longest length that is measured."""
+    length = max(LENGTHS)
+    if not (family := source.family):
+        signals = noise_signals(GENERATORS[source.split][source.name], rng, source.count, length)
+        yield from ((signal, "stochastic") for signal in signals)
+        return
+    orbits = find_orbits(family, rng, 3 * source.count // 2)
+    chosen = np.concatenate(
+        [np.flatnonzero(orbits.labels == each)[: source.count] for each in ("chaotic", "regular")]
+    )
+    for path, label in zip(settled_paths(orbits.batch.take(chosen)), orbits.labels[chosen], strict=True):
+        if len(path):
+            signal = standardise(path[rng.integers(len(path))])
+            if family.system.kind == "flow":
+                signal = sample_flow(rng, signal, length, log_uniform(rng, *HELD_OUT_CYCLES), steady=True)
+            yield signal[-length:], label
+            if label == "chaotic" and rng.random() < 0.3 and is_broadband(signal[-length:]):
+                yield scramble(rng, signal[-length:]), "stochastic"
+
+
+def examples(source: Source, seed: int) -> Iterator[Example]:
+    rng = source.rng(seed)
+    if source.split == "train":
+        for signal, label, plain in clean_signals(source, rng):
+            if not is_constant(signal):
+                values, noise = measure(rng, signal, plain, LOUDEST[label])
+                yield Example(values, label, noise, plain)
+        return
+    for signal, label in held_out_signals(source, rng):
+        for length in LENGTHS:
+            for noise in NOISE_LEVELS:
+                values = standardise(signal[:length]) + noise * rng.standard_normal(length)
+                yield Example(values, label, noise, plain=True)
+        values, noise = measure(rng, signal, plain=False, loudest=0.25)
+        yield Example(values, label, noise, plain=False)

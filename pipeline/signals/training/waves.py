@@ -1,0 +1,85 @@
+"""Regular signals that are written down, not simulated: waveforms, tori and repeating tables."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pipeline.signals.training.draws import Rng, log_uniform
+
+TURN = 2 * np.pi
+
+
+def tone(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    return np.sin(TURN * (turns + rng.random()))
+
+
+def harmonics(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    decay, strength = rng.uniform(0.3, 2), log_uniform(rng, 0.03, 2)
+    overtones = (rng.normal() / k**decay * tone(rng, k * turns) for k in range(2, rng.integers(3, 10)))
+    return tone(rng, turns) + strength * sum(overtones)
+
+
+def waveform(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """What a function generator gives, and trains of pulses."""
+    phase, duty = (turns + rng.random()) % 1, rng.choice([0.5, rng.uniform(0.05, 0.95)])
+    match rng.integers(7):
+        case 0:
+            return (phase < duty) * 1.0
+        case 1:
+            return phase
+        case 2:
+            return np.interp(phase, [0, duty, 1], [0, 1, 0])
+        case 3:
+            return (
+                np.abs(np.sin(np.pi * phase)) if duty == 0.5 else np.maximum(np.sin(TURN * phase), duty - 0.5)
+            )
+        case 4:
+            return np.exp(-phase * rng.uniform(2, 10)) * np.cos(TURN * phase * rng.uniform(0, 6))
+    pulses = rng.integers(1, 5)
+    places, widths = rng.random((pulses, 1)), rng.uniform(0.01, 0.1, (pulses, 1))
+    return rng.normal(0, 1, pulses) @ np.exp(-((((phase - places + 0.5) % 1 - 0.5) / widths) ** 2))
+
+
+def doubled(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """A cycle that repeats only after several turns."""
+    wave, depth = harmonics(rng, turns), 1.0
+    for period in ((2,), (2, 4), (2, 4, 8), (3,), (3, 6), (5,))[rng.integers(6)]:
+        depth *= rng.uniform(0.15, 0.7)
+        wave = wave * (1 + depth * tone(rng, turns / period)) + depth * tone(rng, turns / period)
+    return wave
+
+
+def torus(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    others = (
+        rng.uniform(0.2, 1) * tone(rng, turns * log_uniform(rng, 0.15, 2.5))
+        for _ in range(rng.choice([1, 1, 1, 2, 2, 3, 5]))
+    )
+    total = tone(rng, turns) + sum(others)
+    return total if rng.random() < 0.7 else np.sin(total * rng.uniform(0.5, 1.5) + rng.normal())
+
+
+def modulated(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    rate = log_uniform(rng, 0.02, 0.7)
+    amplitude, phase = rng.uniform(0.1, 1.2, 2) * ((1, 0), (0, 1), (1, 1))[rng.integers(3)]
+    carrier = (tone, tone, harmonics, waveform)[rng.integers(4)]
+    wave = carrier(rng, turns + 0.5 * phase * tone(rng, rate * turns))
+    return (rng.choice([0, 1, 1, 1]) + (amplitude or 1e-3) * tone(rng, rate * turns)) * wave
+
+
+def ringing(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """A free oscillation dying away, alone or beating against a drive."""
+    elapsed = (turns - turns[0]) / (turns[-1] - turns[0])
+    if rng.random() < 0.4:
+        return np.exp(-elapsed * log_uniform(rng, 0.3, 12)) * tone(rng, turns)
+    free = np.sin(TURN * (turns - turns[0]) * rng.choice([rng.normal(1, 0.06), log_uniform(rng, 0.4, 2)]))
+    return np.sin(TURN * (turns - turns[0])) - np.exp(-elapsed * log_uniform(rng, 3, 30)) * free
+
+
+def table(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """Arbitrary values, repeated sample for sample."""
+    return np.resize(rng.random(round(log_uniform(rng, 2, min(200, len(turns) / 5)))), len(turns))
+
+
+WAVES: dict[str, Callable[[Rng, np.ndarray], np.ndarray]] = {
+    wave.__name__: wave for wave in (tone, harmonics, waveform, doubled, torus, modulated, ringing, table)
+}
