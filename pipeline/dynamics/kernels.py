@@ -1,6 +1,7 @@
 """How the solvers are compiled and cached, and how they call a system's machine code."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def aligned(shape: tuple[int, ...]) -> np.ndarray:
     """Zeros that begin on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     room = np.zeros(size + _CACHE_LINE // 8)
     first = -room.ctypes.data % _CACHE_LINE // 8
     return room[first : first + size].reshape(shape)

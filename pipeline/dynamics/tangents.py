@@ -50,11 +50,7 @@ def renormalise(block: Block, frame: Frame, previous: int, n: int) -> None:
     # A start on a map's critical point is a habit, not a property of the orbit.
     wiped = 1.0 if n == 1 else SMALLEST_FACTOR
     if dimension == 1 and len(block.rows) == 2:
-        for lane in range(width):
-            finite = (frame.lived[lane] == previous) & (abs(columns[0, 0, lane]) < MAX_MAGNITUDE)
-            frame.lived[lane] = n if finite else frame.lived[lane]
-            frame.product[0, lane] *= _factor(abs(columns[1, 0, lane]), wiped) if finite else 1.0
-            columns[1, 0, lane] = 1
+        _renormalise_line(block.columns[0, 0], block.columns[1, 0], frame, previous, n, wiped)
         return
     for lane in range(width):
         alive[lane] = frame.lived[lane] == previous
@@ -62,7 +58,7 @@ def renormalise(block: Block, frame: Frame, previous: int, n: int) -> None:
         for lane in range(width):
             alive[lane] = alive[lane] if abs(columns[0, i, lane]) < MAX_MAGNITUDE else 0.0
     for lane in range(width):
-        frame.lived[lane] = n if alive[lane] else frame.lived[lane]
+        frame.lived[lane] += (n - previous) * (alive[lane] > 0)
     for c in range(1, 1 + block.tangents):
         for earlier in range(1, c):
             _dot(columns, c, earlier, dot)
@@ -77,6 +73,20 @@ def renormalise(block: Block, frame: Frame, previous: int, n: int) -> None:
             fresh = 1 / (1.5 + abs(i + 1 - c))
             for lane in range(width):
                 columns[c, i, lane] = columns[c, i, lane] if dot[lane] > 0 else fresh
+
+
+@kernel
+def _renormalise_line(
+    state: np.ndarray, tangent: np.ndarray, frame: Frame, previous: int, n: int, wiped: float
+) -> None:
+    """One dimension needs no root or division, which would be most of a map's work."""
+    lived, product = frame.lived, frame.product[0]
+    for lane in range(len(state)):
+        factor, finite = _factor(abs(tangent[lane]), wiped), abs(state[lane]) < MAX_MAGNITUDE
+        alive = finite & (lived[lane] == previous)
+        lived[lane] += (n - previous) * alive
+        product[lane] *= factor if alive else 1.0
+        tangent[lane] = 1
 
 
 @kernel
@@ -106,7 +116,8 @@ def taper(frame: Frame, growth: np.ndarray, previous: int, n: int, end: int) -> 
 
 @kernel
 def _factor(norm: float, wiped: float) -> float:
-    return min(norm, _LARGEST_FACTOR) if norm > SMALLEST_FACTOR else wiped
+    capped = _LARGEST_FACTOR if norm > _LARGEST_FACTOR else norm
+    return capped if norm > SMALLEST_FACTOR else wiped
 
 
 @kernel

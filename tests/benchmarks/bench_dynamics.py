@@ -1,0 +1,190 @@
+"""Lyapunov spectra against their peers, per core, through the public API.
+
+Peers: hidden-attractors-fo, tsdynamics (needs Python 3.12), pynamicalsys and chaotax. A peer that works
+orbit by orbit is timed on a few of the sweep's orbits; ours is timed on the whole sweep, labels included.
+"""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+
+import numpy as np
+
+import lyapscope
+from tests.benchmarks.timing import cpu_seconds, report_limit, report_ratio
+
+PAPER = {"order": 0.995, "start": [0.1] * 3, "step": 0.005, "duration": 100}
+ODE = {"start": [1.0] * 3, "step": 0.01, "duration": 1000}
+ITERATIONS = 10_000
+# What the peers compute: exponents over exactly the run that is asked for.
+AS_ASKED = {"rule": "threshold"}
+
+
+def ours(system, name, values, **settings):
+    """Seconds per orbit."""
+    lyapscope.lyapunov(system, threads=1, **{name: values[:2]}, **settings)
+    work = lambda: lyapscope.lyapunov(system, threads=1, **{name: values}, **settings)  # noqa: E731
+    return cpu_seconds(work, warm_up=False) / len(values)
+
+
+def per_value(work, values):
+    work(values[0])
+    return cpu_seconds(lambda: [work(value) for value in values], repeats=2, warm_up=False) / len(values)
+
+
+def installed(peer):
+    if not (found := importlib.util.find_spec(peer)):
+        print(f"{peer} is not installed: skipped", flush=True)
+    return found
+
+
+def hidden_attractors(contract, convolution):
+    from hidden_attractors.native.backends import NativeFractionalVariationalBackend
+    from hidden_attractors.native.contracts import FractionalLyapunovRequest
+
+    backend = NativeFractionalVariationalBackend.build()
+
+    def spectrum(rho):
+        parameters = {"sigma": 10, "rho": rho, "beta": 8 / 3}
+        how = {"execution_contract": contract, "convolution_mode": convolution}
+        request = FractionalLyapunovRequest(
+            "lorenz", np.full(3, 0.1), parameters, 0.995, 0.005, 100, 5, **how
+        )
+        assert backend.run(request).status == "ok"
+
+    return per_value(spectrum, [28.0, 170.0])
+
+
+def caputo():
+    rho = np.arange(251.0)
+    full = ours("lorenz", "rho", rho, **PAPER, **AS_ASKED)
+    restart = ours("lorenz", "rho", rho, **PAPER, **AS_ASKED, method="restart", interval=5)
+    converged = ours("lorenz", "rho", rho, **PAPER, check_step=False)
+    if installed("hidden_attractors"):
+        peer = hidden_attractors("fixed_lower_limit_full_history_qr", "fft_block")
+        report_ratio("Caputo spectrum, full memory", "hidden-attractors-fo", peer, full, 300)
+        report_ratio("  continued until converged", "hidden-attractors-fo", peer, converged, 300)
+        peer = min(hidden_attractors("dk2018_block_restart_abm_gs", mode) for mode in ("direct", "fft_block"))
+        report_ratio("Caputo spectrum, restarts", "hidden-attractors-fo", peer, restart, 15)
+    short, long = (
+        ours("lorenz", "rho", rho[28:60], **PAPER | {"duration": t}, **AS_ASKED) for t in (100, 1000)
+    )
+    report_limit("Ten times the steps", long / short, 13, "times the time")
+
+
+def flow_peers(values):
+    if installed("tsdynamics"):
+        import tsdynamics
+
+        def spectrum(rho):
+            system = tsdynamics.systems.Lorenz(params={"rho": rho})
+            tsdynamics.analysis.lyapunov_spectrum(
+                system, final_time=1000, dt=0.01, solver="rk4", transient=0, ic=ODE["start"]
+            )
+
+        yield "tsdynamics", per_value(spectrum, values)
+    if installed("pynamicalsys"):
+        from pynamicalsys import ContinuousDynamicalSystem
+
+        lorenz = ContinuousDynamicalSystem(model="lorenz system")
+        lorenz.integrator("rk4", time_step=0.01)
+        yield (
+            "pynamicalsys",
+            per_value(lambda rho: lorenz.lyapunov(ODE["start"], 1000, [10, rho, 8 / 3]), values),
+        )
+
+
+def flows():
+    rho = np.linspace(20, 100, 128)
+    cases = {
+        "ODE spectrum": (ours("lorenz", "rho", rho, **ODE, check_step=False), 10),
+        "  with the step check": (ours("lorenz", "rho", rho, **ODE), 10),
+        "  one orbit alone": (ours("lorenz", "rho", [28], **ODE, check_step=False), 2),
+    }
+    for peer, seconds in flow_peers([28.0, 50.0, 90.0]):
+        for what, (own, target) in cases.items():
+            report_ratio(what, peer, seconds, own, target)
+
+
+def map_peers(name, values):
+    start, others = ([0.1], []) if name == "logistic" else ([0.1, 0.1], [0.3])
+    sample = [float(value) for value in values[:: len(values) // 50]]
+    if installed("tsdynamics"):
+        import tsdynamics
+
+        kind, key = (
+            (tsdynamics.systems.Logistic, "r") if name == "logistic" else (tsdynamics.systems.Henon, "a")
+        )
+        spectrum = tsdynamics.analysis.lyapunov_spectrum
+        yield (
+            "tsdynamics",
+            per_value(lambda a: spectrum(kind(params={key: a}), n=ITERATIONS, ic=start), sample),
+        )
+    if installed("pynamicalsys"):
+        from pynamicalsys import DiscreteDynamicalSystem
+
+        system = DiscreteDynamicalSystem(model=f"{name} map")
+        yield "pynamicalsys", per_value(lambda a: system.lyapunov(start, ITERATIONS, [a, *others]), sample)
+    if name == "logistic" and installed("chaotax"):
+        import chaotax
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+
+        def exponent(a):
+            lengths = {"rollout_steps": ITERATIONS, "warmup_steps": 0, "discard_steps": 0}
+            return chaotax.lyapunov(lambda x: a * x * (1 - x), **lengths)(np.array(start), np.ones(1))
+
+        sweep = jax.jit(jax.vmap(exponent))
+        some = values[::5]
+        yield "chaotax", cpu_seconds(lambda: sweep(some).block_until_ready(), repeats=2) / len(some)
+
+
+def maps():
+    for name, values in {
+        "logistic": np.linspace(2.8, 4, 10_000),
+        "henon": np.linspace(0.2, 1.4, 2_000),
+    }.items():
+        own = ours(name, "a", values, iterations=ITERATIONS)
+        for peer, seconds in map_peers(name, values):
+            report_ratio(f"Sweep of the {name} map", peer, seconds, own, 10)
+
+
+def chaos_map():
+    def sample(side):
+        grid = {"rho": np.linspace(1.25, 250, side), "order": np.linspace(0.801, 1, side)}
+        lyapscope.lyapunov("lorenz", **PAPER | grid, check_step=False, threads=1)
+
+    seconds = cpu_seconds(lambda: sample(24), repeats=1, warm_up=False)
+    report_limit("Chaos map, per orbit", seconds / 24**2 * 1e3, 11, "ms")
+    peaks = []
+    for iterations in (2_000, 20_000):
+        tracemalloc.start()
+        lyapscope.lyapunov("logistic", a=np.linspace(3.6, 4, 5_000), iterations=iterations, threads=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    report_limit("Memory at ten times the steps", peaks[1] / peaks[0], 1.1, "times")
+
+
+def starts():
+    def seconds(cache, equation):
+        code = (
+            "import time, lyapscope\n"
+            f"lyapscope.lyapunov(dict(x='y', y='{equation}'), order=0.9, start=[1, 0], step=0.01, duration=20)\n"
+            "print(time.process_time())"
+        )
+        environment = os.environ | {"LYAPSCOPE_CACHE": cache}
+        return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
+
+    with tempfile.TemporaryDirectory() as cache:
+        report_limit("First run on a machine", seconds(cache, "-x - y"), 25, "s")
+        report_limit("A new system, whole process", seconds(cache, "-sin(x) - tanh(y)"), 2, "s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (caputo, flows, maps, chaos_map, starts)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
