@@ -121,9 +121,18 @@ def _diagram(cut: Cut, variable: str, colour: Colouring, measured: Measured | No
     layers: list[Layer] = []
     for code, (name, shade) in enumerate(colours.items()):
         row, column, peak = np.nonzero(np.isfinite(peaks) & (codes == code)[..., None])
+        # Starts that reach the same cycle would hide each other.
+        grown = 1 + (colour == "start") * (len(colours) - 1 - code) / len(colours)
         if len(row):
             layers.append(
-                Points(cut.x[column], peaks[row, column, peak], name, shade, size, ids=cut.ids[row, column])
+                Points(
+                    cut.x[column],
+                    peaks[row, column, peak],
+                    name,
+                    shade,
+                    size * grown,
+                    ids=cut.ids[row, column],
+                )
             )
     if measured and (drawn := np.isfinite(measured.peaks)).any():
         layers.append(Points(measured.x[drawn.nonzero()[0]], measured.peaks[drawn], "measured", size=1.6))

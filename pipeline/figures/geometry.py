@@ -42,7 +42,7 @@ def thinned(line: Line, bins: int) -> tuple[np.ndarray, np.ndarray]:
 def floor_of(values: np.ndarray) -> float:
     """The least of these finite exponents, unless a few superstable ones would flatten all the others."""
     low, usual, high = np.quantile(values, [0, 0.02, 1], method="higher")
-    return float(max(low, usual - 0.5 * (high - usual)) if high > usual else low)
+    return float(max(low, usual - (high - usual)) if high > usual else low)
 
 
 def colour_stops(heatmap: Heatmap) -> tuple[float, float, list[tuple[float, str]]]:

@@ -20,8 +20,13 @@ def intervals(matrices: np.ndarray, repeats: np.ndarray) -> dict[str, tuple[floa
     scores = confusion_scores(np.tensordot(draws.astype(float), matrices, 1))
     tail = (1 - LEVEL) / 2
     defined = {name: scores[name][np.isfinite(scores[name])] for name in METRICS}
-    return {
+    found = {
         name: (float(np.quantile(values, tail)), float(np.quantile(values, 1 - tail)))
         for name, values in defined.items()
         if len(values)
     }
+    # Resampling can't show mistakes that never happened, and an interval of no width would claim certainty.
+    found = {name: (low, high) for name, (low, high) in found.items() if high - low > 1e-12}
+    if (scores["accuracy"] == 1).all():
+        found["accuracy"] = tail ** (1 / total), 1.0  # Clopper and Pearson's, for `total` successes
+    return found

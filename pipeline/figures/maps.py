@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from pipeline.figures.colours import REGIME_COLOURS
 from pipeline.figures.cuts import Cut, coded, coded_attractors, swept_axis
 from pipeline.figures.description import Figure, Heatmap, Panel
 from pipeline.figures.notation import method_note, rate_label, sentences, time_unit
@@ -17,12 +18,13 @@ def sweep_map(cut: Cut, value: MapValue = "regime") -> Figure:
         method, exponents = next(iter(outcomes.exponents.items()))
         lambda1 = np.where(outcomes.regime == "diverged", np.nan, exponents[..., 0])
         label = rate_label("λ₁", time_unit(cut.kind))
-        cells = Heatmap(cut.x, cut.y, lambda1, label, scale="signed", ids=cut.ids)
-        blank = "Diverged orbits are left blank." * bool((outcomes.regime == "diverged").any())
-        caption = ["Largest Lyapunov exponent.", cut.note, blank, method_note(cut.kind, [method])]
+        layers = [Heatmap(cut.x, cut.y, lambda1, label, scale="signed", ids=cut.ids)]
+        codes, colours = coded(outcomes.regime, {"diverged": REGIME_COLOURS["diverged"]})
+        layers += [Heatmap(cut.x, cut.y, codes, "regime", colours, ids=cut.ids)] if colours else []
+        caption = ["Largest Lyapunov exponent.", cut.note, method_note(cut.kind, [method])]
     else:
         codes, colours = coded(outcomes.regime) if value == "regime" else coded_attractors(outcomes, True)
-        cells = Heatmap(cut.x, cut.y, codes, value, colours, ids=cut.ids)
+        layers = [Heatmap(cut.x, cut.y, codes, value, colours, ids=cut.ids)]
         caption = ["Regimes." if value == "regime" else "Basins of attraction.", cut.note]
-    panel = Panel(swept_axis(cut.y_axis, cut.y), [cells], height=0.8)
+    panel = Panel(swept_axis(cut.y_axis, cut.y), layers, height=0.8)
     return Figure(swept_axis(cut.x_axis, cut.x), [panel], sentences(*caption))

@@ -4,8 +4,8 @@ import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
-_GREEK = {unicodedata.name(letter).split()[-1].lower(): letter for letter in "αβγδεζηθικμνξπρστφχψω"}
-_GREEK["lambda"] = "λ"
+GREEK = {unicodedata.name(letter).split()[-1].lower(): letter for letter in "αβγδεζηθικμνξπρστφχψω"}
+GREEK["lambda"] = "λ"
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -16,7 +16,7 @@ def symbol(name: str) -> str:
     if variable:
         return f"{symbol(variable)}(0)" if prefix == "start" else f"{prefix} of {symbol(variable)}"
     stem = name.rstrip("0123456789")
-    return _GREEK.get(stem, stem) + name[len(stem) :].translate(_SUBSCRIPTS)
+    return GREEK.get(stem, stem) + name[len(stem) :].translate(_SUBSCRIPTS)
 
 
 def assignments(values: Mapping[str, float]) -> str:
@@ -24,8 +24,7 @@ def assignments(values: Mapping[str, float]) -> str:
 
 
 def power_of_ten(value: float) -> str:
-    exponent = round(math.log10(value))
-    return f"{value:g}" if -2 <= exponent <= 3 else "10" + str(exponent).translate(_SUPERSCRIPTS)
+    return "10" + str(round(math.log10(value))).translate(_SUPERSCRIPTS)
 
 
 def time_label(unit: str | None) -> str:

@@ -66,7 +66,9 @@ def scalogram(
     cells = Heatmap(times, frequencies[::-1], magnitudes[::-1], f"wavelet magnitude of {symbol(name)}")
     panel = Panel(Axis(rate_label("frequency", time_unit), log=True), [cells])
     return Figure(
-        Axis(time_label(time_unit)), [panel], f"Scalogram ({wavelet} wavelet, {voices} voices per octave)."
+        Axis(time_label(time_unit)),
+        [panel],
+        f"Scalogram ({wavelet.capitalize()} wavelet, {voices} voices per octave).",
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.figures.description import Axis, Band, Figure, Guide, Heatmap, Layer, Panel
+from pipeline.figures.notation import GREEK
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -21,6 +22,9 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
+_LATEX |= {letter: f"$\\{name}$" for name, letter in GREEK.items()}
+_HEADINGS = {"macro_f1": "macro F1", "f1": "F1", "mcc": "MCC", "auc": "AUC"} | GREEK
+_COMPLEX_NUMBERS = re.compile(r"\([\d .,ie+-]+\)")
 
 
 @dataclass(frozen=True)
@@ -86,13 +90,19 @@ def latex_text(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
 
 
+def _math(numbers: str) -> str:
+    return "$" + re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", numbers) + "$"
+
+
 def _latex_cell(value: Any, number_format: str) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "--"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return "$" + re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", format(value, number_format)) + "$"
+        return _math(format(value, number_format))
+    if _COMPLEX_NUMBERS.fullmatch(str(value)):
+        return _math(value)
     return latex_text(str(value))
 
 
@@ -114,7 +124,7 @@ def to_latex(table: Table) -> str:
         rf"\caption{{{latex_text(table.caption)}}}",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        " & ".join(latex_text(name.replace("_", " ")) for name in shown) + r" \\",
+        " & ".join(latex_text(_HEADINGS.get(name, name).replace("_", " ")) for name in shown) + r" \\",
         r"\midrule",
         *(" & ".join(cell(record, name) for name in shown) + r" \\" for record in records),
         r"\bottomrule",

@@ -43,7 +43,9 @@ def sweep_items(source: StoredSweep, fixed: dict[str, float], compare: StoredSwe
     for name in source.variables[:_MOST_VARIABLES]:
         stem = f"bifurcation-{safe_name(name)}"
         yield stem, partial(diagram, variable=name, measured=measured)
-        if any(axis != x and len(source.axes[axis]) <= MOST_OVERLAID for axis in starts if axis in running):
+        if x not in starts and any(
+            len(source.axes[axis]) <= MOST_OVERLAID for axis in starts if axis in running
+        ):
             yield f"{stem}-by-attractor", partial(diagram, variable=name, colour="attractor")
             yield f"{stem}-by-start", partial(diagram, variable=name, colour="start")
     if compare:

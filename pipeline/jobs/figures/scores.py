@@ -126,6 +126,20 @@ def _resampled(cells: pa.Table) -> Row:
     }
 
 
+def _metrics_caption(split: str, records: list[Row]) -> str:
+    first = records[0]
+    values = f", at {first['parameter_values']:,} parameter values" if "parameter_values" in first else ""
+    relabelled, excluded = (first.get(name, 0) for name in _COUNTS[1:])
+    return sentences(
+        f"Metrics on {first['samples']:,} {split} samples{values}." if "samples" in first else "",
+        f"Curation relabelled {relabelled:,} of them and excluded {excluded:,} of the study's samples."
+        * bool(relabelled or excluded),
+        f"The {LEVEL:.0%} intervals come from resampling parameter values, not samples." * bool(values),
+        "With no mistakes, accuracy has the exact binomial interval over parameter values."
+        * any(record.get("accuracy_low") is not None and record["accuracy"] == 1 for record in records),
+    )
+
+
 def metrics_table(connection: Connection, study: str, split: str = "test") -> Table:
     """A row per model, the best on validation data first."""
     found: dict[str, Row] = {row["model"]: row for row in queries.models(connection, study)}
@@ -149,11 +163,7 @@ def metrics_table(connection: Connection, study: str, split: str = "test") -> Ta
         *_OTHER_METRICS,
         *_COUNTS[1:],
     ]
-    caption = sentences(
-        f"Metrics on the {split} samples.",
-        f"Intervals are {LEVEL:.0%} percentile intervals from resampling parameter values, not samples."
-        * bool(len(cells)),
-    )
+    caption = _metrics_caption(split, records)
     return Table(columns, [[record.get(name) for name in columns] for record in records], caption, ".3f")
 
 

@@ -205,7 +205,7 @@ class ComputedSweep:
         _check_point(point, self.shape)
         batch = self.grid.batch.take([point])
         row = json_safe(
-            {name: np.asarray(column)[point].tolist() for name, column in vars(self.results).items()}
+            {name: column.tolist()[0] for name, column in vars(self.results.take(np.array([point]))).items()}
         )
         facts = row | {
             "system": self.name,
