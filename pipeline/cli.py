@@ -8,7 +8,7 @@ from contextlib import suppress
 from typer import Typer
 
 from lake.errors import LakeError
-from pipeline.commands import dashboard, export, lake, studies
+from pipeline.commands import classify, dashboard, export, lake, studies
 from pipeline.commands.output import say
 from pipeline.errors import InputError, RunFailed
 
@@ -27,6 +27,7 @@ for command in (
     studies.new,
     studies.refresh,
     lake.sql,
+    classify.classify,
     dashboard.dashboard,
     export.export,
     lake.status,

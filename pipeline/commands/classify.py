@@ -44,7 +44,8 @@ def classify(
         str | None,
         Option(
             metavar="TIME",
-            help="Use samples from this time on: a date if the file is dated, a sample number from 0 if it has no time.",
+            help="Use samples from this time on: a date if the file is dated, "
+            "a sample number from 0 if it has no time.",
         ),
     ] = None,
     stop: Annotated[str | None, Option(metavar="TIME", help="Use samples before this time.")] = None,

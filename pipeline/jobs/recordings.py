@@ -20,6 +20,7 @@ from pipeline.jobs.job import Job, Workspace
 from pipeline.signals import recording, recording_settings
 from pipeline.signals.detector import SHIPPED
 from pipeline.signals.folders import find_recordings
+from pipeline.signals.logbook import match_entries, read_logbook
 from pipeline.signals.reading import read_recording
 from pipeline.signals.recording import Channel
 from pipeline.signals.recording_settings import RecordingSettings
@@ -72,11 +73,7 @@ def _list_files(context: Context, settings: RecordingSettings, folder: Path) -> 
     table = context.file.resolve(settings.table) if settings.table else None
     paths = find_recordings([folder], is_lake, also=lambda path: bool(settings.parameters_in_name(path)))
     files = [path.relative_to(folder).as_posix() for path in paths if not _is_same(path, table)]
-    listed, absent = {}, []
-    if table:
-        from pipeline.signals.logbook import match_entries, read_logbook
-
-        listed, absent = match_entries(read_logbook(table), files)
+    listed, absent = match_entries(read_logbook(table) if table else [], files)
 
     spelling = {name.lower(): name for grid in context.study.grids for name in grid.values}
     exact = {name for grid in context.study.grids for name in grid.values}
@@ -115,7 +112,7 @@ def _job(path: Path, settings: RecordingSettings, iterates: bool) -> Job:
         start = hashlib.sha256(file.read(_HASHED_WHOLE_BYTES)).hexdigest()
     content = start, status.st_size, status.st_mtime_ns if status.st_size > _HASHED_WHOLE_BYTES else None
     choices = settings.column, settings.dt, settings.start, settings.stop, settings.scale < 0, iterates
-    entry = store.entry_name("recording", store.digest(_versions(), content, path.suffix.lower(), choices))
+    entry = store.entry_name("recording", store.digest(_versions(), content, choices))
     work = partial(_classify_file, path.resolve(), settings, iterates)
     return Job(entry, work, seconds=0.3 + status.st_size * 2e-8, size=8_000)
 

@@ -15,7 +15,10 @@ COMMENT = r"(?:#|%|!|//|```)"
 _MANTISSA = r"(?:\d{1,3}(?:[,.' ’]\d{3})+(?:[.,]\d*)?|\d+(?:[.,]\d*)?|[.,]\d+)"
 MAGNITUDE = rf"{_MANTISSA}(?:[eEdD][+-]?\d+)?"
 UNIT = r"[A-Za-zµμΩ°%$€£][A-Za-zµμΩ°/²³]{0,7}"
-CLOCK = r"(\d{1,4}):(\d\d)(?::(\d\d))?([.,]\d+)?\s*([AaPp][Mm])?\s*(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?|[A-Z]{3,4})?"
+CLOCK = (
+    r"(\d{1,4}):(\d\d)(?::(\d\d))?([.,]\d+)?\s*([AaPp][Mm])?\s*"
+    r"(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?|[A-Z]{3,4})?"
+)
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 WEEKDAY = r"(?i:mon|tue|wed|thu|fri|sat|sun)[a-zA-Z]*,? "
 DATE = (

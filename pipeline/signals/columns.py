@@ -37,7 +37,8 @@ def typed_columns(
 ) -> list[Column]:
     """Plain numbers are converted as they stream past; only other columns are ever held as text."""
     fields = cells.collect_schema().names()
-    kinds = [*profile.kinds, *["empty"] * len(fields)]
+    kinds = list(profile.kinds)
+    kinds += ["empty"] * (len(fields) - len(kinds))
     samples = [[row[index] for row in probes if index < len(row)] for index in range(len(fields))]
     plain = [
         field

@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from pipeline.errors import InputError
 from pipeline.signals import arrays
-from pipeline.signals.limits import MAX_VALUES, check_bytes, check_shape
+from pipeline.signals.limits import MAX_SAMPLES, MAX_VALUES, check_bytes, check_shape
 from pipeline.signals.lines import as_utf8
 from pipeline.signals.table import Table
 
@@ -76,11 +76,13 @@ def read_tables(data: bytes, name: str) -> list[Table]:
 
 
 def _unpack(data: bytes, opener: Callable[[io.BytesIO], io.BufferedIOBase]) -> bytes:
-    unpacked = io.BytesIO()
+    unpacked, lines = io.BytesIO(), 0
     with opener(io.BytesIO(data)) as stream:
         while piece := stream.read(1 << 24):
             unpacked.write(piece)
             check_bytes(unpacked.tell())
+            if (lines := lines + piece.count(b"\n")) > 2 * MAX_SAMPLES:
+                check_shape(lines)
     return unpacked.getvalue()
 
 

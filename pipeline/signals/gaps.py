@@ -1,4 +1,4 @@
-"""Missing values in a signal: recognised and counted, never filled."""
+"""Missing values in a signal: recognised, never filled. The verdict counts the gaps that remain."""
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def mark_missing(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
             if len(others) > coded.sum() and 0 < np.ptp(others) < np.abs(others - extreme).min():
                 values = np.where(coded, np.nan, values)
                 notes.append(
-                    f"Took {extreme:g}, which occurs {counted(coded.sum(), 'time')}, as a code for a missing value."
+                    f"Took {extreme:g} ({counted(coded.sum(), 'time')}) as a code for a missing value."
                 )
     return values, notes
 
@@ -50,10 +50,5 @@ def tidy_gaps(values: np.ndarray) -> tuple[np.ndarray, int, list[str]]:
     stride = int(np.gcd.reduce(steps)) if len(steps) > 1 else 1
     notes = [f"It has a value only every {stride} rows."] if stride > 1 else []
     if (ends := known[0] + len(values) - 1 - known[-1]) >= stride:
-        notes.append(f"Left out a gap of {counted(ends, 'missing value')} at the start or end.")
-    kept = values[known[0] : known[-1] + 1 : stride]
-    if gaps := np.count_nonzero(steps > stride):
-        notes.append(
-            f"It has {counted(gaps, 'gap')}, with {counted(len(kept) - len(known), 'missing value')} in all."
-        )
-    return kept, stride, notes
+        notes.append(f"Left out {counted(ends, 'missing value')} at the start or end, as a gap.")
+    return values[known[0] : known[-1] + 1 : stride], stride, notes

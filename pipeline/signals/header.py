@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pipeline.signals.cells import cell_kind
 from pipeline.signals.table import Interval
@@ -23,10 +24,16 @@ _UNIT_CELL = re.compile(
     r"|-|[(\[].*[)\]]|\d+[sdn]|[kmμunpM]?(?:V|A|W|Hz|Pa|m|g|N|K|T|Ω|bar)(?:/s[²2]?)?|°?[CF]|%|dB\w*"
     r"|(?i:volts?|amps?|amperes?|rad(?:/s)?|deg\w*|counts?|sequence|a\.?u\.?|rpm|units?)"
 )
-_INTERVAL_KEY = r"sampl\w*[ _]?(?:interval|period|time)|time[ _]?(?:step|interval)|x?[ _]?increment|delta[ _]?[xt]|tinterval|dt|ts"
+_INTERVAL_KEY = (
+    r"sampl\w*[ _]?(?:interval|period|time)|time[ _]?(?:step|interval)"
+    r"|x?[ _]?increment|delta[ _]?[xt]|tinterval|dt|ts"
+)
 _RATE_KEY = r"(?:sampl\w*|scan)[ _]?(?:rate|freq\w*)|abtastrate|srate|fs|sr"
 _RATE_FACTORS = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
-_VALUE = r"(?:\s*[(\[](?P<before>[\w/]+)[)\]])?[\s:=]+(?:CH\d?:)?\+?(?P<value>\d[\d.,]*(?:e[+-]?\d+)?) ?(?P<after>[a-zμ/]*)"
+_VALUE = (
+    r"(?:\s*[(\[](?P<before>[\w/]+)[)\]])?[\s:=]+(?:CH\d?:)?"
+    r"\+?(?P<value>\d[\d.,]*(?:e[+-]?\d+)?) ?(?P<after>[a-zμ/]*)"
+)
 
 
 def plain(name: str) -> str:
@@ -73,7 +80,7 @@ def _holds_units(row: Sequence[str]) -> bool:
 def stated_interval(rows: Sequence[Sequence[str]]) -> Interval | None:
     """The interval or rate in a preamble, whether beside its key or, as Rigol writes it, below."""
     lines = [" ".join(row) for row in rows]
-    for row, below in zip(rows, rows[1:], strict=False):
+    for row, below in pairwise(rows):
         lines += [
             f"{key} {value}" for key, value in zip(row, below, strict=False) if plain(key) == "increment"
         ]

@@ -19,8 +19,7 @@ def check_bytes(size: int) -> None:
 def check_shape(samples: int, columns: int = 1) -> None:
     if samples > MAX_SAMPLES:
         raise InputError(
-            f"There are {samples:,} samples, and the limit is {MAX_SAMPLES:,} a signal. "
-            "Save a shorter stretch."
+            f"There are too many samples: the limit is {MAX_SAMPLES:,} a signal. Save a shorter stretch."
         )
     if columns > MAX_COLUMNS or samples * columns > MAX_VALUES:
         raise InputError(

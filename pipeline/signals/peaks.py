@@ -27,7 +27,7 @@ def late_peaks(values: np.ndarray, iterates: bool = False) -> np.ndarray:
     prominence = max(_NOISE_SWINGS * noise * np.sqrt(2 * band), _LEAST_PROMINENCE * np.ptp(smooth))
     places, _ = filters.find_peaks(smooth, prominence=prominence)
     gaps = np.flatnonzero(np.isnan(late))
-    reach = 2 / band
+    reach = max(2 / band, 10)  # in samples, of the two filters
     rows = places / factor
     clear = np.searchsorted(gaps, rows - reach) == np.searchsorted(gaps, rows + reach)
     places = places[clear & (rows > reach) & (rows < len(late) - reach)]

@@ -10,8 +10,6 @@ from pipeline.errors import InputError
 
 VERSION = 1
 
-# 0.5, 0,5, 0p5, 0_5, 5e-1, -3, m3 and neg3, with an SI prefix after (47k) or as the point (4k7).
-_NUMBER = r"(?:[+\-−]|m|neg|minus)??(?:\d+(?:[.,p_]\d+)??|\.\d+)(?:e[+-]?\d{1,3})?(?-i:[kKM]\d*|[munµ])??"
 _PREFIXES = {"k": 3, "K": 3, "M": 6, "m": -3, "u": -6, "µ": -6, "n": -9}
 
 
@@ -41,7 +39,8 @@ class RecordingSettings:
             raise InputError(f"dt is {self.dt!r}. Expected the time between samples, a positive number.")
         if not (math.isfinite(self.scale) and self.scale and math.isfinite(self.offset)):
             raise InputError(
-                f"scale is {self.scale!r} and offset {self.offset!r}. Expected finite numbers, and a scale other than 0."
+                f"scale is {self.scale!r} and offset {self.offset!r}. Expected finite numbers, "
+                "and a scale other than 0."
             )
         if self.pattern is not None:
             _compile(self.pattern)
@@ -67,12 +66,23 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
         raise InputError(f"pattern {pattern!r} has an empty, invalid or repeated name. {hint}")
     if any(not text and name for text, name in pieces[1:]) or pattern.count("*") > 4:
         raise InputError(f"pattern {pattern!r} needs text between its names, and at most four *. {hint}")
+    texts = [text.replace("\\", "/") for text, _ in pieces]
     expression = ""
-    for text, name in pieces:
-        literal = r"[^/]*?".join(map(re.escape, text.replace("\\", "/").split("*")))
-        # The number is taken whole: a * beside it doesn't get its first or last digits.
-        expression += literal + (rf"(?<!\d)({_NUMBER})(?!\d|[.,p]\d)" if name else "")
+    for (_, name), text, following in zip(pieces, texts, [*texts[1:], ""], strict=True):
+        expression += r"[^/]*?".join(map(re.escape, text.split("*")))
+        if name:
+            # In 0_5_2, nothing says which underscore is the decimal one.
+            expression += _number(text, following, points=".,p" if "_" in texts[1:] else ".,p_")
     return re.compile(expression + r"(?:\.[a-z]\w*){0,2}", re.IGNORECASE), names
+
+
+def _number(before: str, after: str, points: str) -> str:
+    """Matches 0.5, 0,5, 0p5, 5e-1, -3, m3, 47k and 4k7, whole: a * beside it gets no part of it."""
+    sign = r"(?<![a-z\d])" * before.endswith("*") + r"(?:[+\-−]|m|neg|minus)"
+    digits = rf"(?<!\d)(?:\d+(?:[{points}]\d+)??|\.\d+)(?:e[+-]?\d{{1,3}})?"
+    prefix = r"(?-i:[kKM]\d*|[munµ])"
+    no_prefix_left = "" if after[:1].isalpha() else rf"(?!{prefix}(?![a-z]))"
+    return rf"((?:{sign})??{digits}{prefix}??)(?!\d|[.,p]\d){no_prefix_left}"
 
 
 def spelled_number(text: str) -> float:

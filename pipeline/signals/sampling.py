@@ -116,8 +116,9 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
             return times[order]
         if backward < forward / 10:
             plan.notes.append(
-                f"Time steps back {counted(backward, 'time')}, first after sample {np.argmax(steps < 0) + 1:,}, as "
-                "when a clock is reset or captures are joined. The rows were kept in the file's order."
+                f"Time steps back {counted(backward, 'time')}, first after sample "
+                f"{np.argmax(steps < 0) + 1:,}, as when a clock is reset or captures are joined. "
+                "The rows were kept in the file's order."
             )
             return times[0] + np.concatenate([[0], np.cumsum(np.where(steps < 0, usual, steps))])
     plan.rows = slice(None)
@@ -127,10 +128,8 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
 
 def _number(moment: Moment | None) -> float | None:
     try:
-        return (
-            None if moment is None else float(moment.replace(",", ".") if isinstance(moment, str) else moment)
-        )  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+        return None if moment is None else float(str(moment).replace(",", "."))
+    except ValueError:
         raise InputError(
             f"The range's {str(moment)!r} must be a number, as this recording has no dates."
         ) from None
@@ -217,7 +216,8 @@ def _fit_grid(times: np.ndarray, clock: Clock, plan: Sampling, resample: bool) -
         return
     if _is_rounded(times, steps) or repeats > len(steps) / 5:
         plan.notes.append(
-            f"The times in {clock.label} are too coarse to place each sample, so samples were taken as evenly spaced."
+            f"The times in {clock.label} are too coarse to place each sample, "
+            "so samples were taken as evenly spaced."
         )
         changes = np.flatnonzero(steps) + 1
         first, last = (changes[0], changes[-1]) if repeats and len(changes) > 1 else (0, len(steps))
@@ -271,15 +271,16 @@ def _place(times: np.ndarray, steps: np.ndarray, unit: str | None, plan: Samplin
         if not resample:
             return dt
         raise InputError(
-            f"Time jumps by {_span(steps.max(), unit)} after sample {np.argmax(steps) + 1:,}, where the usual step is "
-            f"{_span(usual, unit)}, so the recording is nearly all gaps. Choose a stretch with start and stop, "
-            "or give dt to take the rows as they stand."
+            f"Time jumps by {_span(steps.max(), unit)} after sample {np.argmax(steps) + 1:,}, "
+            f"where the usual step is {_span(usual, unit)}, so the recording is nearly all gaps. "
+            "Choose a stretch with start and stop, or give dt to take the rows as they stand."
         )
     if on_grid:
         multiples = np.maximum((steps / dt).round(), 1).astype(np.int64)
         plan.slots = np.concatenate([[0], np.cumsum(multiples)])
         plan.notes.append(
-            f"Time skips ahead in {counted(np.count_nonzero(multiples > 1), 'place')}, by up to {_span(steps.max(), unit)}."
+            f"Time skips ahead in {counted(np.count_nonzero(multiples > 1), 'place')}, "
+            f"by up to {_span(steps.max(), unit)}."
         )
         return dt
     uneven = f"Sampling is uneven, with steps from {steps.min():.3g} to {_span(steps.max(), unit)}"

@@ -26,7 +26,7 @@ def read_text(data: bytes) -> Table:
     head = first_lines(data, 100)
     first_line = next((line for line in head if line.strip() and not is_comment(line)), "")
     separator = separators.choose_separator([line[:2000] for line in probes], first_line[:2000])
-    rows = [split_line(line, separator) for line in probes]
+    rows: list[block.Row] = [split_line(line, separator) for line in probes]
     if block.holds_signals_in_rows(line_count - sum(map(is_comment, head)), max(map(len, rows))):
         return _read_rows(data, separator)
     return read_columns(data, line_count, separator, rows)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -14,8 +14,9 @@ from pipeline.signals.columns import typed_columns
 from pipeline.signals.header import column_names, stated_interval
 from pipeline.signals.limits import check_shape
 from pipeline.signals.lines import first_lines, last_lines
+from pipeline.signals.numerals import may_group_with_points, usual_decimal_mark
 from pipeline.signals.separators import SPACES, split_heading, split_line
-from pipeline.signals.table import Table, counted
+from pipeline.signals.table import Column, Table, counted
 
 
 def read_columns(data: bytes, line_count: int, separator: str, probes: list[Row]) -> Table:
@@ -38,11 +39,14 @@ def read_columns(data: bytes, line_count: int, separator: str, probes: list[Row]
     length, ending = _body_length(data, line_count - len(preamble), separator, body, profile)
     check_shape(length, width)
 
-    cells = _scan(data, separator, len(preamble), width + 1).head(length)
-    # In a single column a blank line is an empty cell, unless every other line is blank.
-    blank_is_gap = usual_width == 1 and sum(not line.strip() for line in opening) < len(opening) / 3
-    cells = _without_misfits(_without_asides(cells, blank_is_gap), separator, profile)
-    columns = typed_columns(cells, profile, body, column_names(headings, width))
+    names = column_names(headings, width)
+    columns = _tidy_columns(data, separator, preamble, length, body, profile, names)
+    if columns is None:
+        cells = _scan(data, separator, len(preamble), width + 1).head(length)
+        # In a single column a blank line is an empty cell, unless every other line is blank.
+        blank_is_gap = usual_width == 1 and sum(not line.strip() for line in opening) < len(opening) / 3
+        cells = _without_misfits(_without_asides(cells, blank_is_gap), separator, profile)
+        columns = typed_columns(cells, profile, body, names)
 
     read = max((len(column.values) for column in columns if column.kind != "text"), default=length)
     layout = (
@@ -133,6 +137,44 @@ def _is_cut(last: Row, body: list[Row], profile: Profile) -> bool:
         return False
     endings = {len(row[len(last) - 1].strip().partition(".")[2]) for row in others}
     return len(endings) == 1 and len(last[-1].strip().partition(".")[2]) < endings.pop()
+
+
+def _tidy_columns(
+    data: bytes,
+    separator: str,
+    preamble: list[str],
+    length: int,
+    body: list[Row],
+    profile: Profile,
+    names: list[tuple[str, ...]],
+) -> list[Column] | None:
+    """An instrument's full rows of plain numbers, parsed at full speed. None at the first surprise."""
+    samples = [[row[index] for row in body if index < len(row)] for index in profile.core]
+    if not {"number", "empty"}.issuperset(profile.kinds) or any(map(may_group_with_points, samples)):
+        return None
+    comma = any("," in cell for sample in samples for cell in sample)
+    points_below = comma and data.rfind(b".") > sum(map(len, preamble)) + len(preamble)
+    if points_below or (comma and usual_decimal_mark(chain(*samples)) != ","):
+        return None
+    try:
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            quote_char=None,
+            skip_lines=len(preamble),
+            n_rows=length,
+            schema={str(index): pl.Float64 for index in range(len(names))},
+            decimal_comma=comma,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if any(frame.to_series(index).has_nulls() for index in profile.core):
+        return None
+    return [
+        Column(name, "number", frame.drop_in_place(field).to_numpy(), tuple(others))
+        for field, (name, *others) in zip(frame.columns, names, strict=True)
+    ]
 
 
 def _scan(data: bytes, separator: str, first: int, width: int) -> pl.LazyFrame:

@@ -137,7 +137,7 @@ def _is_bare_time(column: Column) -> bool:
         or plain(column.name) == "x"
         or column.name.endswith(".1")
     )
-    rises = len(steps) >= 10 and bool(np.all(steps >= 0)) and np.count_nonzero(steps) >= 10
+    rises = len(steps) >= 10 and bool(np.all(steps >= 0)) and int(np.count_nonzero(steps)) >= 10
     return unnamed and (rises or (len(steps) >= 10 and bool(np.all(steps < 0))))
 
 

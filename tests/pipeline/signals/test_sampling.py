@@ -101,7 +101,7 @@ def test_missing_rows_become_gaps():
     kept[[200, *range(300, 320)]] = False
     channel = read(T[kept], X[kept])
     np.testing.assert_array_equal(channel.values, np.where(kept, X, np.nan))
-    assert said(channel, "2 gaps, with 21 missing values")
+    assert said(channel, "skips ahead in 2 places")
 
 
 def test_uneven_sampling_is_resampled_but_not_across_a_gap():

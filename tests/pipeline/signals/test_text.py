@@ -38,7 +38,8 @@ SIGLENT = (
     "Horizontal Units,us,,,\nHorizontal Scale,10000.0000000000,,,\nSource,CH1,CH2\nSecond,Volt,Volt\n"
 )
 LABVIEW = (
-    "LabVIEW Measurement\t\nWriter_Version\t2\nDate\t2024/01/31\nTime\t10:20:30,5\n***End_of_Header***\t\n\t\n"
+    "LabVIEW Measurement\t\nWriter_Version\t2\nDate\t2024/01/31\nTime\t10:20:30,5\n"
+    "***End_of_Header***\t\n\t\n"
     "Channels\t1\t\nSamples\t300\t\nX0\t0,0000E+0\t\nDelta_X\t0,001000\t\n***End_of_Header***\t\t\n"
     "X_Value\tVoltage\tComment\n"
 )
@@ -162,10 +163,9 @@ def test_a_fraction_after_many_whole_numbers_is_kept(line, late):
 
 @pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#N/A", "#DIV/0!", "inf", "-999", "9.9E37", "oops"])
 @pytest.mark.parametrize("form", ["{x}", "{t},{x}"])
-def test_a_missing_cell_is_a_counted_gap(cell, form):
+def test_a_missing_cell_is_a_gap(cell, form):
     text = rows(form, [*X[:100], cell, *X[101:]])
     np.testing.assert_array_equal(only(text).values, [*X[:100], np.nan, *X[101:]])
-    assert "1 gap" in all_notes(text)
 
 
 def test_a_short_row_between_spaces_shifts_no_column():
