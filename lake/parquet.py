@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ _SCALARS = {
     "TIMESTAMP": pa.timestamp("us"),
 }
 
-Rows = Mapping[str, Any] | Sequence[Mapping[str, Any]] | pa.Table
+Rows: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]] | pa.Table
 
 
 def _arrow_type(kind: str) -> pa.DataType:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -17,10 +17,10 @@ def refuse_unknown_keys(table: Any, known: Iterable[str]) -> Any:
     return table
 
 
-def checked(settings: Any) -> Any:
-    """A field's type for a dataclass of settings, which then gets the same check of its keys."""
+def known_keys(settings: Any) -> BeforeValidator:
+    """Gives a field that holds a dataclass of settings the same check of its keys."""
     names = [field.name for field in dataclasses.fields(settings)]
-    return Annotated[settings, BeforeValidator(lambda table: refuse_unknown_keys(table, names))]
+    return BeforeValidator(lambda table: refuse_unknown_keys(table, names))
 
 
 class Settings(BaseModel):

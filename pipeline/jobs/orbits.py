@@ -90,7 +90,8 @@ def _cover(
     recipe: Callable[[str, Batch, np.ndarray], Recipe],
 ) -> list[Pieces]:
     """Sweeps of one family may overlap, so they are covered together."""
-    results, jobs = {}, []
+    results: dict[int, Pieces] = {}
+    jobs = []
     for family in dict.fromkeys(sweep.family for sweep in sweeps):
         members = [sweep for sweep in sweeps if sweep.family == family]
         batch, ids = _union(members)

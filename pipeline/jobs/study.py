@@ -1,7 +1,7 @@
 """What a study file may say."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -14,14 +14,9 @@ from pipeline.imaging.settings import ImageSettings
 from pipeline.jobs.study_models import Model, with_training_defaults
 from pipeline.jobs.study_samples import Curation, Samples
 from pipeline.models.splits import SplitSettings
-from pipeline.settings import Settings, checked
+from pipeline.settings import Settings, known_keys
 from pipeline.signals.detector_settings import DetectorSettings
 from pipeline.signals.recording_settings import RecordingSettings
-
-if TYPE_CHECKING:
-    Split, Recordings, Detector = SplitSettings, RecordingSettings, DetectorSettings
-else:
-    Split, Recordings, Detector = map(checked, (SplitSettings, RecordingSettings, DetectorSettings))
 
 Method = Literal["full-memory", "restart"]
 
@@ -41,7 +36,7 @@ class Equations(Settings):
 
 
 class Lyapunov(Settings):
-    method: list[Method] = Field(["full-memory"], min_length=1)  # the first is the one in `orbits`
+    method: list[Method] = Field(default=["full-memory"], min_length=1)  # the first is the one in `orbits`
     interval: PositiveFloat | None = None
 
     @field_validator("method", mode="before")
@@ -100,11 +95,11 @@ class Study(Settings):
     samples: Samples = Field(default_factory=Samples)
     curation: list[Curation] = []
     images: Images | None = None
-    split: Split = SplitSettings()
+    split: Annotated[SplitSettings, known_keys(SplitSettings)] = SplitSettings()
     training: dict[str, Any] = {}  # defaults for every network
     models: list[Model] = []
-    recordings: Recordings | None = None
-    detector: Detector | None = None
+    recordings: Annotated[RecordingSettings | None, known_keys(RecordingSettings)] = None
+    detector: Annotated[DetectorSettings | None, known_keys(DetectorSettings)] = None
 
     @model_validator(mode="before")
     @classmethod

@@ -73,7 +73,7 @@ class Model(Settings):
     def candidates(self) -> list[NetworkSettings]:
         """The networks to train, of which the best on validation data is kept."""
         points = candidates(self.search, self.trials, self.training.get("seed", 0))
-        tables = [{"network": self.network} | self.training | point for point in points]
+        tables: list[dict[str, Any]] = [{"network": self.network} | self.training | point for point in points]
         for table in tables:
             if not isinstance(table.get("fine_tune", False), bool) or not isinstance(
                 table.get("weights", ""), str
@@ -85,7 +85,7 @@ class Model(Settings):
     def head_settings(self) -> list[HeadSettings]:
         heads = []
         for head in self.heads:
-            table = {"kind": head} if isinstance(head, str) else dict(head)
+            table: dict[str, Any] = {"kind": head} if isinstance(head, str) else dict(head)
             kind: Any = str(table.pop("kind", ""))
             trials, seed = table.pop("trials", None), table.pop("seed", self.training.get("seed", 0))
             heads.append(HeadSettings(kind, table, trials, seed))
