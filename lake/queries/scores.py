@@ -37,7 +37,10 @@ def metrics(connection: Connection, study: str, split: str) -> list[Row]:
 
 
 def confusion(connection: Connection, study: str, split: str, model: str) -> list[Row]:
-    query = "SELECT label, predicted, samples FROM confusion WHERE study = $study AND split = $split AND model = $model"
+    query = (
+        "SELECT label, predicted, samples FROM confusion WHERE study = "
+        "$study AND split = $split AND model = $model"
+    )
     return fetch_rows(connection, query, study=study, split=split, model=model)
 
 
@@ -55,8 +58,12 @@ def confusion_by_parameters(connection: Connection, study: str, split: str) -> p
                 USING (orbit_id)
             GROUP BY ALL
         ),
-        patterns AS (SELECT model, setting, sum(hash(label, predicted, samples)) AS pattern FROM cells GROUP BY ALL),
-        typical AS (SELECT model, min(setting) AS setting, count(*) AS settings FROM patterns GROUP BY model, pattern)
+        patterns AS (
+            SELECT model, setting, sum(hash(label, predicted, samples)) AS pattern FROM cells GROUP BY ALL
+        ),
+        typical AS (
+            SELECT model, min(setting) AS setting, count(*) AS settings FROM patterns GROUP BY model, pattern
+        )
         SELECT * FROM cells JOIN typical USING (model, setting) ORDER BY model, setting
     """
     return fetch_table(connection, query, study=study, split=split)
@@ -69,7 +76,8 @@ def score_counts(connection: Connection, study: str, split: str, model: str, nam
     """
     query = f"""{JUDGED},
         ranked AS (
-            SELECT label = $name AS positive, floor(1000 * percent_rank() OVER (ORDER BY probabilities[$name] DESC)) AS step
+            SELECT label = $name AS positive,
+                floor(1000 * percent_rank() OVER (ORDER BY probabilities[$name] DESC)) AS step
             FROM judged WHERE model = $model
         )
         SELECT count(*) FILTER (positive) AS positives, count(*) FILTER (NOT positive) AS negatives
@@ -96,14 +104,18 @@ def history(connection: Connection, study: str, base: str) -> pa.Table:
 
 def curation_counts(connection: Connection, study: str) -> list[Row]:
     """Samples by the reason for curating them, which is null for those left alone."""
-    query = "SELECT curation, excluded, count(*) AS samples FROM samples WHERE study = $study GROUP BY ALL ORDER BY ALL"
+    query = (
+        "SELECT curation, excluded, count(*) AS samples FROM samples WHERE "
+        "study = $study GROUP BY ALL ORDER BY ALL"
+    )
     return fetch_rows(connection, query, study=study)
 
 
 def labelled_images(connection: Connection, study: str) -> list[Row]:
     """Those that a model may see, with what each shows."""
     query = """
-        SELECT kind, path, sample_id, samples.orbit_id, samples.label, split, system, params, orders, start, variable, length
+        SELECT kind, path, sample_id, samples.orbit_id, samples.label, split,
+            system, params, orders, start, variable, length
         FROM images JOIN samples USING (study, sample_id)
         JOIN orbits ON orbits.study = samples.study AND orbits.orbit_id = samples.orbit_id
         LEFT JOIN (SELECT sample_id, split FROM splits WHERE study = $study AND fold = 0) USING (sample_id)

@@ -24,7 +24,8 @@ def export(
         list[str] | None,
         Option(
             metavar="NAME=VALUE",
-            help="An orbit to draw, as rho=28,order=0.99 or an id. Repeat it for several. Default: one of each regime.",
+            help="An orbit to draw, as rho=28,order=0.99 or an id. Repeat it "
+            "for several. Default: one of each regime.",
         ),
     ] = None,
     at: Annotated[

@@ -57,7 +57,8 @@ def swept_axis(name: str, values: np.ndarray) -> Axis:
 def coded(labels: np.ndarray, colours: dict[str, str] | None = None) -> tuple[np.ndarray, dict[str, str]]:
     """Labels as positions among those present, NaN for "", and the colours of those present."""
     colours = colours or colours_of(sorted(set(labels.ravel().tolist()) - {""}))
-    codes, present = np.full(labels.shape, np.nan), {}
+    codes = np.full(labels.shape, np.nan)
+    present: dict[str, str] = {}
     for name, colour in colours.items():
         if (where := labels == name).any():
             codes[where] = len(present)

@@ -27,12 +27,12 @@ def _text(text: str) -> str:
 
 
 def _typed_array(values: np.ndarray, dtype: str) -> Spec:
-    data = base64.b64encode(np.ascontiguousarray(values, f"<{dtype}")).decode()
+    data = base64.b64encode(np.ascontiguousarray(values, f"<{dtype}").tobytes()).decode()
     return {"dtype": dtype, "bdata": data, "shape": ",".join(map(str, values.shape))}
 
 
 def _numbers(values: np.ndarray) -> Spec:
-    """Single precision halves what is sent, and serves for many values unless their range is narrow or huge."""
+    """Single precision halves what is sent, and serves unless the range is narrow or huge."""
     values = np.asarray(values, float)
     finite = values[np.isfinite(values)]
     single = finite.size > 1000 and 1e-30 < np.abs(finite).max() < min(1e30, 100 * np.ptp(finite))

@@ -72,7 +72,7 @@ def _layer_columns(layer: Layer, x: Axis, panel: Panel) -> dict[str, np.ndarray]
 
 
 def _cells(values: np.ndarray) -> list[Any]:
-    return (np.where(np.isnan(values), None, values) if values.dtype.kind == "f" else values).tolist()
+    return (np.ma.masked_invalid(values) if values.dtype.kind == "f" else values).tolist()
 
 
 def figure_table(figure: Figure) -> Table:

@@ -31,7 +31,8 @@ def read_values(text: str, sources: Sequence[StoredSweep]) -> dict[str, float]:
         swept = np.concatenate([source.axes[name] for source in sources if name in source.axes]) + shift
         if not swept.min() <= value <= swept.max():
             raise InputError(
-                f"{name} = {value:g} is outside the sweep, which runs from {swept.min():g} to {swept.max():g}."
+                f"{name} = {value:g} is outside the sweep, which runs from "
+                f"{swept.min():g} to {swept.max():g}."
             )
         values[name] = value - shift
     return values
@@ -54,7 +55,8 @@ def chosen_points(
             found = places_of(sources[0].connection, sources[0].name, text.strip())[:1]
         if not found:
             raise InputError(
-                f"No sweep has an orbit {text!r}. Give values of one sweep's axes, as in rho=28, or an `orbit_id`."
+                f"No sweep has an orbit {text!r}. Give values of one sweep's "
+                "axes, as in rho=28, or an `orbit_id`."
             )
         for sweep, point in found:
             points[sweep] += [] if point in points[sweep] else [point]

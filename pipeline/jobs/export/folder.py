@@ -97,5 +97,6 @@ def filling(path: Path, study: str) -> Iterator[Folder]:
             shutil.rmtree(folder.draft, ignore_errors=True)
     except OSError as error:
         raise InputError(
-            f"Can't export to {path}: {error.strerror} ({error.filename}). Choose a folder that you can write to."
+            f"Can't export to {path}: {error.strerror} ({error.filename}). "
+            "Choose a folder that you can write to."
         ) from error

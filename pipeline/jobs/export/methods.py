@@ -112,7 +112,8 @@ def _sweep_sentences(source: StoredSweep, works: Bibliography) -> Iterator[str]:
     else:
         yield (
             f"{orbits} was integrated {span} by the Adams-Bashforth-Moulton predictor-corrector"
-            f"{works.cite('predictor-corrector')} with its full memory, the kernel being written as a sum of exponentials."
+            f"{works.cite('predictor-corrector')} with its full memory, the "
+            "kernel being written as a sum of exponentials."
         )
     if batch.discard:
         yield f"The first {batch.discard:,} steps were left out of the exponents as a transient."
@@ -120,18 +121,23 @@ def _sweep_sentences(source: StoredSweep, works: Bibliography) -> Iterator[str]:
 
 def _exponent_sentences(settings: Row, kinds: set[str], works: Bibliography) -> Iterator[str]:
     methods, interval = settings["lyapunov"]["method"], settings["lyapunov"]["interval"]
-    yield f"Lyapunov exponents were computed from the tangent equations with repeated QR factorisation{works.cite('exponents')}."
+    yield (
+        "Lyapunov exponents were computed from the tangent equations with repeated "
+        f"QR factorisation{works.cite('exponents')}."
+    )
     if "fractional" not in kinds:
         return
     if "full-memory" in methods or settings["labels"]["rule"] == "converged":
         yield (
-            "In the full-memory method, each renormalisation was applied to the tangent vectors' whole history, "
+            "In the full-memory method, each renormalisation was applied "
+            "to the tangent vectors' whole history, "
             "so that their growth is that of two nearby trajectories."
         )
         yield method_note("fractional", ["full-memory"])
     if "restart" in methods:
         yield (
-            f"In the restart method{works.cite('restart')}, a new initial-value problem began every {interval:g} "
+            f"In the restart method{works.cite('restart')}, a new initial-value "
+            f"problem began every {interval:g} "
             "time units, which discards the memory, so its exponents depend on that interval."
         )
 
@@ -146,12 +152,17 @@ def _regime_sentences(
         measure = (
             f"the {rule['smoothing']}-point moving mean of {largest}" if rule["smoothing"] > 1 else largest
         )
-        yield f"An orbit was labelled chaotic if {measure} at the end of the run exceeded {rule['threshold']:g}."
+        yield (
+            f"An orbit was labelled chaotic if {measure} at the end of "
+            f"the run exceeded {rule['threshold']:g}."
+        )
     else:
         yield (
             f"To label an orbit, its transient was dropped and it was continued until its largest "
-            f"{'full-memory ' * fractional}exponent was clearly positive or clearly not. A bounded, moving orbit "
-            "with a positive exponent was labelled chaotic; the others were told apart by their shape and period."
+            f"{'full-memory ' * fractional}exponent was clearly positive "
+            "or clearly not. A bounded, moving orbit "
+            "with a positive exponent was labelled chaotic; the others "
+            "were told apart by their shape and period."
         )
     if counts:
         outcomes = listing([f"{row['orbits']:,} {row['regime']}" for row in counts])
@@ -170,7 +181,10 @@ def _regime_sentences(
                 f"{flagged['step_sensitive']:,} started or stopped being chaotic or diverged."
             )
     if any(source.start_axes for source in sources):
-        yield "Orbits at the same parameters were grouped into attractors by their regime, extent and late peaks."
+        yield (
+            "Orbits at the same parameters were grouped into attractors "
+            "by their regime, extent and late peaks."
+        )
     if kinds != {"map"} and not all(source.system.forced for source in sources):
         yield (
             "Equilibria were found by Newton's method, and the order below which each is stable follows from "

@@ -51,7 +51,8 @@ def model_sentences(connection: Connection, study: str, settings: Row, works: Bi
     if len(models) > 1 and settings["split"]["validation"]:
         yield f"The best model, {models[0]['model']}, was chosen on the validation samples."
     yield (
-        f"Metrics have {LEVEL:.0%} percentile intervals from {RESAMPLES:,} resamplings of the parameter values, "
+        f"Metrics have {LEVEL:.0%} percentile intervals from {RESAMPLES:,} "
+        "resamplings of the parameter values, "
         "since samples at one value are not independent."
     )
 
@@ -64,7 +65,8 @@ def _sample_sentences(samples: Row, curation: list[Row]) -> Iterator[str]:
     lengths = f", cut to {listing(list(map(str, samples['lengths'])))} values" if samples["lengths"] else ""
     variables = f" ({', '.join(samples['variables'])})" if samples["variables"] else ""
     yield (
-        f"Each of the {sum(row['samples'] for row in curation):,} samples is one variable{variables} of one orbit"
+        f"Each of the {sum(row['samples'] for row in curation):,} samples "
+        f"is one variable{variables} of one orbit"
         + (f" from t = {samples['skip']:g} on" if samples["skip"] else "")
         + f"{lengths}, labelled {_TARGETS[samples['target']]}."
     )
@@ -72,7 +74,10 @@ def _sample_sentences(samples: Row, curation: list[Row]) -> Iterator[str]:
         yield f"Gaussian noise of {samples['noise']:g} standard deviations of the sample was added."
     for row in curation:
         if row["curation"]:
-            yield f"We {'excluded' if row['excluded'] else 'relabelled'} {row['samples']:,} ({row['curation']})."
+            yield (
+                f"We {'excluded' if row['excluded'] else 'relabelled'} "
+                f"{row['samples']:,} ({row['curation']})."
+            )
 
 
 def _image_sentences(images: Row, kinds: list[str], works: Bibliography) -> Iterator[str]:
@@ -108,7 +113,10 @@ def _split_sentence(split: Row, counts: dict[str, int]) -> str:
         if split["cross_validate"]
         else ""
     )
-    return f"The samples were split {_SPLITS[split['by']]}{held_out} (seed {split['seed']}): {sides} samples.{folds}"
+    return (
+        f"The samples were split {_SPLITS[split['by']]}{held_out} (seed "
+        f"{split['seed']}): {sides} samples.{folds}"
+    )
 
 
 def _base_sentences(models: list[Row], works: Bibliography) -> Iterator[str]:
@@ -137,7 +145,8 @@ def _network(network: Row, works: Bibliography) -> str:
     name, size = network["network"], _size(network["input_size"])
     if name == "vit":
         return (
-            f"a vision transformer{works.cite(name)} (input {size}, patches {_size(network['patch_size'])}, width "
+            f"a vision transformer{works.cite(name)} (input {size}, patches "
+            f"{_size(network['patch_size'])}, width "
             f"{network['width']}, depth {network['depth']}, {network['attention_heads']} attention heads)"
         )
     state = "fine-tuned" if network["fine_tune"] else "frozen"

@@ -108,7 +108,8 @@ def _items(
     others = [_counterpart(source, options.compare, fixed) for source in sources]
     if options.compare and not any(others):
         raise InputError(
-            f"{options.compare!r} can't be overlaid: it must be another study that sweeps the same system over the same axis."
+            f"{options.compare!r} can't be overlaid: it must be another study that "
+            "sweeps the same system over the same axis."
         )
     for source, other in zip(sources, others, strict=True):
         folder = f"sweep-{source.number}-{safe_name(source.system.name)}"
