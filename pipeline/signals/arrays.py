@@ -50,8 +50,8 @@ def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, np.ndarray
             yield from _leaves(f"{name}.{key}" if name else key, item, depth + 1)
     elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
         items = value if isinstance(value, list) else value.ravel()
-        if all(isinstance(item, int | float) for item in items):
-            yield name, np.array(items, dtype=np.float64)
+        if any(all(isinstance(item, kind) for item in items) for kind in (int | float, str)):
+            yield name, np.array(list(items))
             return
         for index, item in enumerate(items, 1):
             yield from _leaves(f"{name}.{index}", item, depth + 1)

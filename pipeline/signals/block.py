@@ -49,7 +49,8 @@ class Profile:
 
     def is_footer(self, row: Row) -> bool:
         values, texts = self.census(row)
-        return not values or texts >= values or any(_SUMMARY.fullmatch(cell.strip()) for cell in row)
+        is_summary = any(_SUMMARY.fullmatch(cell.strip()) for cell in row)
+        return is_summary or (texts >= values and not self.is_data(row))
 
 
 def profile_rows(probes: Sequence[Row]) -> Profile:

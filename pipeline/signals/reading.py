@@ -64,9 +64,9 @@ def read_array(
     stop: Moment | None = None,
 ) -> Recording:
     """As `read_recording`, for a vector, a matrix, a dictionary of vectors or a data frame."""
-    if hasattr(array, "columns"):
-        array = {str(name): np.asarray(array[name]) for name in array.columns}
-    elif not isinstance(array, dict):
+    if hasattr(array, "columns") or hasattr(array, "to_frame"):
+        return _recording("array", [_frame_table(array)], column, dt, start, stop)
+    if not isinstance(array, dict):
         try:
             array = {
                 "": np.ma.filled(
@@ -76,6 +76,18 @@ def read_array(
         except (TypeError, ValueError):
             raise InputError(f"Expected a path or an array of numbers, not {repr(array)[:60]}.") from None
     return _recording("array", array_tables(array, "array"), column, dt, start, stop)
+
+
+def _frame_table(frame: Any) -> Table:
+    import polars as pl
+
+    from pipeline.signals.columns import frame_table
+
+    frame = frame if hasattr(frame, "columns") else frame.to_frame()
+    # A pandas index holds the time unless it is whole numbers. It goes last, so columns keep their numbers.
+    if hasattr(frame, "index") and frame.index.dtype.kind in "fMm":
+        frame = frame.assign(**{"time" if "time" not in frame else "index": frame.index})
+    return frame_table(pl.DataFrame(frame), "data frame")
 
 
 def check_dt(dt: float | None) -> None:
@@ -97,6 +109,11 @@ def _recording(
         column.number = number
     wanted = None if choice is None else _find_column(columns, choice)
     notes = [note for table in tables if wanted is None or wanted in table.columns for note in table.notes]
+    namesakes = [column.number for column in columns if column.name == str(choice) and column is not wanted]
+    if wanted and namesakes:
+        notes.append(
+            f"{choice} was taken as a number; the column named {str(choice)!r} is number {namesakes[0]}."
+        )
     skipped = [f"{column.label} ({column.problem})" for column in columns if column.problem]
 
     channels: list[Channel] = []

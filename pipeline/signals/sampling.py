@@ -91,12 +91,16 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
     known = np.isfinite(times)
     if not known.all() and known.sum() > 1:
         rows = np.flatnonzero(known)
-        plan.rows = np.arange(rows[0], rows[-1] + 1)
-        if inner := len(plan.rows) - len(rows):
-            plan.notes.append(f"Placed {counted(inner, 'row')} with no time between the neighbouring rows.")
-        if outer := len(times) - len(plan.rows):
-            plan.notes.append(f"Left out {counted(outer, 'row')} with no time at the start or end.")
-        times = np.interp(plan.rows, rows, times[rows])
+        every = np.arange(rows[0], rows[-1] + 1)
+        usual = np.median(np.abs(np.diff(times[rows])))
+        times = np.interp(every, rows, times[rows])
+        # With no room between its neighbours, a row with no time is no sample: a repeated header, say.
+        kept = known[every] | (np.abs(np.diff(times, append=np.inf)) > 0.75 * usual)
+        plan.rows, times = every[kept], times[kept]
+        if placed := len(times) - len(rows):
+            plan.notes.append(f"Placed {counted(placed, 'row')} with no time between the neighbouring rows.")
+        if dropped := len(known) - len(times):
+            plan.notes.append(f"Left out {counted(dropped, 'row')} with no time.")
 
     steps = np.diff(times)
     forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
@@ -114,7 +118,7 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
             plan.rows = np.arange(len(clock.times))[plan.rows][order]
             plan.notes.append(f"The rows were out of order, and were sorted by {clock.label}.")
             return times[order]
-        if backward < forward / 10:
+        if backward < forward / 10 and steps[steps > 0].min() > (1 - JITTER) * usual:
             plan.notes.append(
                 f"Time steps back {counted(backward, 'time')}, first after sample "
                 f"{np.argmax(steps < 0) + 1:,}, as when a clock is reset or captures are joined. "
@@ -122,7 +126,9 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
             )
             return times[0] + np.concatenate([[0], np.cumsum(np.where(steps < 0, usual, steps))])
     plan.rows = slice(None)
-    plan.notes[:] = [f"The times in {clock.label} don't advance, so the rows were taken in the file's order."]
+    plan.notes[:] = [
+        f"The times in {clock.label} don't advance steadily, so the rows were taken in the file's order."
+    ]
     return None
 
 

@@ -46,7 +46,7 @@ def choose_separator(probes: Sequence[str], first_line: str) -> str:
     )
     candidates = heading or [*present, *([] if spaced else [NONE]), SPACES]
     separator = min(candidates, key=lambda mark: _stray_digits(sample, mark))
-    if separator == "," and not heading and _is_decimal_comma(body, first_line):
+    if separator == "," and not heading and _is_within_numbers(body, first_line):
         return NONE
     return separator
 
@@ -65,15 +65,11 @@ def _heads(first_line: str, line: str, separator: str) -> bool:
     return is_text and len(names) == len(cells) and any(cell_kind(cell) in VALUE_KINDS for cell in cells)
 
 
-def _is_decimal_comma(lines: Sequence[str], first_line: str) -> bool:
-    """Whether rows such as 3,25 are one number each, and not two whole numbers."""
+def _is_within_numbers(lines: Sequence[str], first_line: str) -> bool:
+    """Whether rows such as 3,25 or 1,034.5 are one number each, and not two."""
     numeric = [line.strip() for line in lines if cell_kind(split_line(line, ",")[0]) == "number"]
-    if (
-        numeric
-        and cell_kind(first_line) == "text"
-        and "," not in first_line
-        and len({line.count(",") for line in numeric}) > 1
-    ):
+    ragged = len({line.count(",") for line in numeric}) > 1
+    if ragged or any(re.search(r",0\d\d\b", line) for line in numeric):
         return all(cell_kind(line) == "number" for line in numeric)
     matches = [
         re.fullmatch(r"([+\-−]?\d+|[+\-−]?\d{1,3}(?:\.\d{3})+(?=,\d\d?$))(?:,(\d+)([eE][+-]?\d+)?)?", line)

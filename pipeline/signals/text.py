@@ -15,6 +15,14 @@ from pipeline.signals.separators import SPACES, split_line
 from pipeline.signals.table import Table
 from pipeline.signals.text_columns import read_columns
 
+# How a line shows that its numbers aren't plainly separated, and the substitution that parts them.
+_REPAIRS = (
+    # A minus sign fills the last space of a fixed-width field.
+    (r"[-+.\d\seEdD]*\.\d+(?:[eEdD][+-]\d+)?-\d*\.\d", r"(?<=\d)-(?=\d*\.\d)", " -"),
+    # Decimal commas, in a list that is separated by a comma and a space.
+    (r"\s*-?\d+,\d+, -?\d+,\d+(?:, |\s*$)", ", ", "; "),
+)
+
 
 def read_text(data: bytes) -> Table:
     """`data` is as `as_utf8` gives it."""
@@ -23,6 +31,11 @@ def read_text(data: bytes) -> Table:
     probes = [line for line in probe_lines(data, line_count) if line.strip() and not is_comment(line)]
     if not probes:
         raise InputError("The file holds only comments and blank lines. Expected rows of numbers.")
+    starts = [line[:2000] for line in probes]
+    for sign, pattern, replacement in _REPAIRS:
+        if sum(bool(re.match(sign, line)) for line in starts) > len(starts) / 5:
+            data = re.sub(pattern.encode(), replacement.encode(), data)
+            probes = [re.sub(pattern, replacement, line) for line in probes]
     head = first_lines(data, 100)
     first_line = next((line for line in head if line.strip() and not is_comment(line)), "")
     separator = separators.choose_separator([line[:2000] for line in probes], first_line[:2000])
@@ -33,13 +46,16 @@ def read_text(data: bytes) -> Table:
 
 
 def _without_brackets(data: bytes) -> bytes:
-    """A list pasted from Python or MATLAB is one signal, however its lines wrap."""
-    match = re.fullmatch(rb"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array\()?\[([^\[\]]*+)\]\)?;?\s*", data)
-    if not match or (b";" in match[1] and re.search(rb"\d[ ,]+[-\d]", match[1])):
+    """A list pasted from Python or MATLAB is one signal, however its lines wrap; a nested one is rows."""
+    match = re.match(rb"\s*(?:\w+\s*=\s*)?(?:(?:np\.)?array\()?\[(?=[\s\[]*[-+.\dn])", data)
+    if not match or not data[-100:].rstrip(b"); \r\n").endswith(b"]"):
         return data
-    if b"..." in match[1]:
+    inside = data[match.end() : data.rindex(b"]")]
+    if b"..." in inside:
         raise InputError("The list is abbreviated with '...'. Paste all of its values.")
-    return b"\n".join(match[1].translate(bytes.maketrans(b",;", b"  ")).split()) + b"\n"
+    rows = [row.split() for row in re.split(rb"[\];]", inside.translate(bytes.maketrans(b",[", b"  ")))]
+    rows = [row for row in rows if row]
+    return b"\n".join(rows[0] if len(rows) == 1 else map(b" ".join, rows)) + b"\n"
 
 
 def _read_rows(data: bytes, separator: str) -> Table:

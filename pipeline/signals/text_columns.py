@@ -100,7 +100,7 @@ def _headings(
             row = ["", *row]  # R leaves the row names' column out of the header.
         loose = is_comment(line) or separator in (SPACES, separators.NONE)
         is_prose = width == 1 and (
-            re.search(r"[:=]|\.$", line) or (is_comment(line) and len(line.split()) > 3)
+            re.search(r"\w\s*[:=]|\.$", line) or (is_comment(line) and len(line.split()) > 3)
         )
         rows.append([] if loose and (len(row) != width or is_prose) else row)
     # In a single column every line of a preamble has the right width, so only the last two count.

@@ -122,6 +122,18 @@ def test_csv_keeps_a_formula_inert(classify):
     assert float(row["p_regular"]) > 0.5
 
 
+def test_a_model_of_the_lake_predicts_beside_the_verdict(verdict, classify, small_lake):
+    options = "--model", "three-maps", "--lake", str(small_lake)
+    result = verdict(lines(LOGISTIC), *options)
+    shares = result["model_probabilities"]
+    assert (result["verdict"], set(shares)) == ("chaotic", {"logistic", "tent", "cusp"})
+    assert result["predicted"] == max(shares, key=shares.get)
+    assert any("As in training" in note for note in result["notes"])
+    assert result["model"] in classify({}, "a.csv", *options).stdout
+    with pytest.raises(InputError, match="Unknown model 'nope'"):
+        lyapscope.classify("a.csv", model="nope", lake=small_lake)
+
+
 def test_python_gives_what_the_command_gives(verdict):
     from_command = verdict(lines(SINE), "--dt", "0.5")
     assert lyapscope.classify("a.csv", dt=0.5) == [from_command]

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 import h5py
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -192,6 +193,8 @@ def test_arrays_and_frames():
     assert read_array(list(X)).channels[0].values.tolist() == list(X)
     (channel,) = read_array(pl.DataFrame({"time": T, "x": X})).channels
     assert (channel.name, channel.dt) == ("x", 0.01)
+    hourly = pd.Series(X, pd.date_range("2024", periods=300, freq="h"))
+    assert [(each.number, each.dt) for each in read_array(hourly).channels] == [(1, 3600)]
     assert np.isnan(read_array(np.ma.masked_equal(X, X[5])).channels[0].values[5])
 
 

@@ -132,6 +132,11 @@ def test_imperfect_times_leave_the_samples_alone(times, dt, words):
     assert said(channel, words)
 
 
+def test_dates_that_only_label_the_rows_resample_nothing():
+    channel = read([f"{index % 28 + 1}/{index % 12 + 1}/2020" for index in range(400)])
+    assert (channel.dt, channel.values.tolist()) == (None, X.tolist())
+
+
 def test_rows_out_of_order_are_sorted_and_repeats_dropped():
     order = np.random.default_rng(0).permutation(400)
     np.testing.assert_array_equal(read(T[order], X[order]).values, X)

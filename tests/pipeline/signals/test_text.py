@@ -103,6 +103,11 @@ LAYOUTS = {
     ),
     "python list": (str(X.tolist()), None, "1", None, None),
     "numpy print": (repr(X), None, "1", None, None),
+    "nested list": (str([[i / 4, x] for i, x in enumerate(X.tolist())]), None, "2", 0.25, None),
+    "matlab column": ("x = [" + ";".join(map(str, X)) + "];", None, "1", None, None),
+    "list of decimal commas": (", ".join(commas(f"{x:.2f}") for x in X), None, "1", None, None),
+    "fields that touch": (rows("{t:12.5E}{x:12.5E}"), None, "2", 0.001, None),
+    "repeated header": ("t,x\n" + rows("{t},{x}").replace("\n0.1,", "\nt,x\n0.1,"), None, "x", 0.001, None),
     "power cut": (rows("{x}") + "\0" * 4000, None, "1", None, None),
 }
 
@@ -141,6 +146,7 @@ def test_gzip_with_a_signal_in_each_row():
         ("n;x\n1;1,234\n2;987\n3;650\n4;12\n", [1234, 987, 650, 12]),
         ("n;x\n1;1,234\n2;0,987\n3;5,650\n", [1.234, 0.987, 5.65]),
         ("t;x\n0,5;1.234\n1,0;2.100\n1,5;1.900\n", [1234, 2100, 1900]),
+        ("1,234.50\n987.25\n2,100.00\n", [1234.5, 987.25, 2100]),
         ("x\n1.234\n2.100\n1.900\n", [1.234, 2.1, 1.9]),
     ],
 )
