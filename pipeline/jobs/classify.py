@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 from pipeline.signals.folders import find_recordings
 from pipeline.signals.reading import check_dt, read_array, read_recording
 from pipeline.signals.recording import Channel, Recording
-from pipeline.signals.sampling import Moment
+from pipeline.signals.time_range import Moment
 
 Result = dict[str, Any]
 Assess = Callable[[Channel], Result]

@@ -13,7 +13,7 @@ from typing import Any
 from lake import store
 from lake.formats import json_safe
 from lake.root import is_lake
-from pipeline.errors import InputError
+from pipeline.errors import InputError, unknown
 from pipeline.jobs.classify import classify_recording, judge_channel
 from pipeline.jobs.context import Context, StageFailed
 from pipeline.jobs.job import Job, Workspace
@@ -70,6 +70,9 @@ def _list_files(context: Context, settings: RecordingSettings, folder: Path) -> 
     """A row per file, with what its name and the user's table say about it."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {str(folder)!r}. `folder` is relative to the study file.")
+    variables = [name for grid in context.study.grids for name in grid.batch.system.variables]
+    if settings.variable and settings.variable not in variables:
+        raise unknown("variable", settings.variable, variables)
     table = context.file.resolve(settings.table) if settings.table else None
     paths = find_recordings([folder], is_lake, also=lambda path: bool(settings.parameters_in_name(path)))
     files = [path.relative_to(folder).as_posix() for path in paths if not _is_same(path, table)]

@@ -16,9 +16,10 @@ from pipeline.signals.gaps import mark_missing, tidy_gaps
 from pipeline.signals.header import plain, split_unit
 from pipeline.signals.limits import check_bytes
 from pipeline.signals.recording import Channel, Recording
-from pipeline.signals.sampling import Moment, plan_sampling
+from pipeline.signals.sampling import plan_sampling
 from pipeline.signals.table import Column, Table, listed
 from pipeline.signals.time_columns import Clock, find_clocks, is_time_name
+from pipeline.signals.time_range import Moment
 
 
 def read_recording(

@@ -1,7 +1,6 @@
 """From the times of a table's rows to an even grid, with gaps left as gaps."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from pipeline.errors import InputError
 from pipeline.signals.limits import MAX_SAMPLES
 from pipeline.signals.table import Interval, counted
 from pipeline.signals.time_columns import Clock
+from pipeline.signals.time_range import DATED, Moment, select_range, with_unit
 
-Moment = float | str | date
 JITTER = 0.1
 _LONGEST_CLOSURE = 5
 
@@ -50,12 +49,13 @@ def plan_sampling(
     times = _ordered_times(clock, plan) if clock else None
     if clock and times is not None:
         if ranged and not dt and not clock.is_index:
-            times = _keep_range(times, clock, plan, start, stop)
-            ranged = False
+            kept = select_range(times, start, stop, DATED if clock.times.dtype.kind == "M" else clock.unit)
+            _narrow(plan, kept, len(times))
+            times, ranged = times[kept], False
         _fit_grid(times, clock, plan, resample=not dt)
     if dt:
         if plan.dt and not np.isclose(plan.dt, dt, rtol=1e-3, atol=0):
-            plan.notes.append(f"The given dt of {dt:g} replaces the file's {_span(plan.dt, plan.unit)}.")
+            plan.notes.append(f"The given dt of {dt:g} replaces the file's {with_unit(plan.dt, plan.unit)}.")
             plan.unit = None
         plan.dt = dt
     elif stated and (
@@ -63,21 +63,15 @@ def plan_sampling(
     ):
         if plan.dt is None:
             plan.notes.append(
-                f"The interval of {_span(stated.dt, stated.unit)} is from the file's {stated.source!r}."
+                f"The interval of {with_unit(stated.dt, stated.unit)} is from the file's {stated.source!r}."
             )
         plan.dt, plan.unit = plan.dt or stated.dt, stated.unit
     if ranged:
         slots = plan.slots if plan.slots is not None else np.arange(length if times is None else len(times))
-        kept = _within(
-            slots * (plan.dt or 1.0), _number(start), _number(stop), plan.unit if plan.dt else "samples"
-        )
+        kept = select_range(slots * (plan.dt or 1.0), start, stop, plan.unit if plan.dt else "samples")
         _narrow(plan, kept, len(slots))
         plan.slots = None if plan.slots is None else slots[kept] - slots[kept][0]
     return plan
-
-
-def _span(value: float, unit: str | None) -> str:
-    return f"{value:.6g} {unit}" if unit else f"{value:.6g}"
 
 
 def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
@@ -132,58 +126,6 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
     return None
 
 
-def _number(moment: Moment | None) -> float | None:
-    try:
-        return None if moment is None else float(str(moment).replace(",", "."))
-    except ValueError:
-        raise InputError(
-            f"The range's {str(moment)!r} must be a number, as this recording has no dates."
-        ) from None
-
-
-def _microseconds(moment: Moment | None) -> float | None:
-    if moment is None:
-        return None
-    try:
-        stamp = datetime.fromisoformat(str(moment))
-    except ValueError:
-        raise InputError(
-            f"This recording is dated, so the range's {str(moment)!r} must be a date such as "
-            "2024-01-31 or 2024-01-31T12:00."
-        ) from None
-    stamp = stamp.astimezone(UTC).replace(tzinfo=None) if stamp.tzinfo else stamp
-    return float(np.datetime64(stamp, "us").astype(np.int64))
-
-
-def _keep_range(
-    times: np.ndarray, clock: Clock, plan: Sampling, start: Moment | None, stop: Moment | None
-) -> np.ndarray:
-    if clock.times.dtype.kind == "M":
-        kept = _within(times, _microseconds(start), _microseconds(stop), "date")
-    else:
-        kept = _within(times, _number(start), _number(stop), clock.unit)
-    _narrow(plan, kept, len(times))
-    return times[kept]
-
-
-def _within(times: np.ndarray, start: float | None, stop: float | None, unit: str | None) -> slice:
-    # Times computed in floating point can fall just short of the round number that a user gives.
-    slack = 1e-6 * (times[1] - times[0]) if len(times) > 1 else 0
-    first = 0 if start is None else int(np.searchsorted(times, start - slack))
-    last = len(times) if stop is None else int(np.searchsorted(times, stop - slack))
-    if last - first < 2:
-        ends = times[[0, -1]]
-        begin, end = (
-            ends.astype("datetime64[us]").astype("datetime64[s]")
-            if unit == "date"
-            else (f"{ends[0]:g}", _span(ends[1], unit))
-        )
-        raise InputError(
-            f"The range from start to stop holds no signal: the recording runs from {begin} to {end}."
-        )
-    return slice(first, last)
-
-
 def _narrow(plan: Sampling, kept: slice, length: int) -> None:
     plan.rows = (np.arange(length)[plan.rows] if isinstance(plan.rows, slice) else plan.rows)[kept]
     plan.notes.append(f"Kept the {kept.stop - kept.start:,} of {length:,} samples between start and stop.")
@@ -229,7 +171,9 @@ def _fit_grid(times: np.ndarray, clock: Clock, plan: Sampling, resample: bool) -
         first, last = (changes[0], changes[-1]) if repeats and len(changes) > 1 else (0, len(steps))
         dt = (times[last] - times[first]) / (last - first)
         if (longest := steps.max()) > 3 * np.median(steps[changes - 1]):
-            plan.notes.append(f"They jump by up to {_span(longest, unit)}, so samples are probably missing.")
+            plan.notes.append(
+                f"They jump by up to {with_unit(longest, unit)}, so samples are probably missing."
+            )
     else:
         if repeats:
             distinct = np.concatenate([[True], steps > 0])
@@ -241,7 +185,7 @@ def _fit_grid(times: np.ndarray, clock: Clock, plan: Sampling, resample: bool) -
         plan.notes.append(f"The order is from {clock.label}.")
     else:
         plan.dt, plan.unit = float(f"{dt:.12g}"), unit
-        plan.notes.append(f"Time is from {clock.label}: one sample every {_span(dt, unit)}.")
+        plan.notes.append(f"Time is from {clock.label}: one sample every {with_unit(dt, unit)}.")
 
 
 def _is_rounded(times: np.ndarray, steps: np.ndarray) -> bool:
@@ -277,8 +221,8 @@ def _place(times: np.ndarray, steps: np.ndarray, unit: str | None, plan: Samplin
         if not resample:
             return dt
         raise InputError(
-            f"Time jumps by {_span(steps.max(), unit)} after sample {np.argmax(steps) + 1:,}, "
-            f"where the usual step is {_span(usual, unit)}, so the recording is nearly all gaps. "
+            f"Time jumps by {with_unit(steps.max(), unit)} after sample {np.argmax(steps) + 1:,}, "
+            f"where the usual step is {with_unit(usual, unit)}, so the recording is nearly all gaps. "
             "Choose a stretch with start and stop, or give dt to take the rows as they stand."
         )
     if on_grid:
@@ -286,10 +230,10 @@ def _place(times: np.ndarray, steps: np.ndarray, unit: str | None, plan: Samplin
         plan.slots = np.concatenate([[0], np.cumsum(multiples)])
         plan.notes.append(
             f"Time skips ahead in {counted(np.count_nonzero(multiples > 1), 'place')}, "
-            f"by up to {_span(steps.max(), unit)}."
+            f"by up to {with_unit(steps.max(), unit)}."
         )
         return dt
-    uneven = f"Sampling is uneven, with steps from {steps.min():.3g} to {_span(steps.max(), unit)}"
+    uneven = f"Sampling is uneven, with steps from {steps.min():.3g} to {with_unit(steps.max(), unit)}"
     if resample:
         plan.uneven_times = times - times[0]
         plan.notes.append(f"{uneven}. It was resampled evenly by cubic interpolation, but not across gaps.")
