@@ -9,7 +9,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from dashboard.on_demand.worker import Cap, Stopped, Worker
+from dashboard.on_demand.worker import Cap, Worker
+from pipeline.errors import InputError
 
 WORKERS = 3
 _KEPT_BYTES = 2**28
@@ -51,7 +52,8 @@ class Pool:
         key = hashlib.sha256(_pickled(request if identity is None else (function, identity))).digest()
         with self._lock:
             job = self._jobs.pop(key, None)
-            if job is None or (isinstance(job.outcome, Stopped) and not job.is_wanted()):
+            # A failure may pass, so it is kept only while it is being looked at.
+            if job is None or (isinstance(job.outcome, Exception) and not job.is_wanted()):
                 job = Job()
                 threading.Thread(target=self._run, args=(job, request, cap), daemon=True).start()
             self._jobs[key] = job
@@ -65,7 +67,7 @@ class Pool:
         worker = self._idle.get()
         try:
             if not job.is_wanted():
-                raise Stopped("The computation was dropped while it waited its turn. Try again.")
+                raise InputError("The computation was dropped while it waited its turn. Try again.")
             worker = worker if worker and worker.alive else Worker()
             answer = worker.call(pickle.dumps(request), cap, job.is_wanted)
             job.size, job.outcome = len(answer), pickle.loads(answer)

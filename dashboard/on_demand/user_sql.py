@@ -30,9 +30,19 @@ def run_query(root: Path, query: str, _lake_version: object) -> tuple[pa.Table, 
                 if room < len(batch):
                     # `take` copies, where a slice would carry the whole batch along.
                     batches.append(batch.take(pa.array(range(room), pa.int32())))
-                    return pa.Table.from_batches(batches).combine_chunks(), True
+                    return _joined(batches, reader.schema), True
                 batches.append(batch)
                 rows, size = rows + len(batch), size + batch.nbytes
         except (OSError, pa.ArrowException) as error:  # how an error of DuckDB's arrives through Arrow
             raise InputError(str(error)) from error
-        return pa.Table.from_batches(batches, reader.schema).combine_chunks(), False
+        return _joined(batches, reader.schema), False
+
+
+def _joined(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+    """Dates become text, since DuckDB's reach further than Python's."""
+    table = pa.Table.from_batches(batches, schema).combine_chunks()
+    is_dated = (pa.types.is_date(field.type) or pa.types.is_timestamp(field.type) for field in schema)
+    columns = [
+        column.cast(pa.string()) if dated else column for column, dated in zip(table, is_dated, strict=True)
+    ]
+    return pa.table(columns, names=table.column_names)

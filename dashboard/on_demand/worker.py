@@ -33,10 +33,6 @@ class Cap:
     advice: str  # what to do about work that passes either
 
 
-class Stopped(InputError):
-    """The work was cut off, so another try may end differently."""
-
-
 def _read_messages(stream: IO[bytes], messages: queue.SimpleQueue[bytes]) -> None:
     with suppress(EOFError, OSError, pickle.UnpicklingError), stream:
         while True:
@@ -77,7 +73,7 @@ class Worker:
                     reason = f"Stopped at the limit of {cap.gigabytes:g} GB of memory."
                     break
         self.end()
-        raise Stopped(f"{reason} {cap.advice}")
+        raise InputError(f"{reason} {cap.advice}")
 
     def end(self) -> None:
         with suppress(psutil.Error):

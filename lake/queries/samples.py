@@ -190,10 +190,11 @@ def ranked_votes(connection: Connection, study: str, model: str, split: str) -> 
 def placed_votes(
     connection: Connection, study: str, model: str, split: str, system: str, x: str, y: str | None, most: int
 ) -> pa.Table:
-    """Up to `most` mistakes and as many right answers at two settings; without `y`, the label's probability."""
+    """Up to `most` mistakes and as many right answers, at two settings. No `y`: the label's probability."""
     query = f"""
         {JUDGED}, {_DESCRIBED}
-        SELECT sample_id, judged.label, judged.label <> predicted AS wrong, {_setting("$x")} AS x,
+        SELECT sample_id, judged.label, judged.label <> predicted AS wrong,
+            {_setting("$x")} AS x,
             CASE WHEN $y::VARCHAR IS NULL THEN probabilities[judged.label] ELSE {_setting("$y")} END AS y
         FROM judged JOIN described USING (sample_id) WHERE model = $model AND system = $system
         QUALIFY row_number() OVER (PARTITION BY wrong ORDER BY sample_id) <= $most

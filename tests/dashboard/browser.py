@@ -17,7 +17,7 @@ _FLAGS = [
 ]
 SETTLED = """() => document.querySelector('[data-test-script-state=notRunning] h1')
     && !document.querySelector('[aria-busy=true], [data-stale=true], [data-testid=stSkeleton]')
-    && [...document.querySelectorAll('[class*=st-key-chart-]')].every(box => box.querySelector('.main-svg'))"""
+    && [...document.querySelectorAll('[class*=st-key-chart-]')].every(c => c.querySelector('.main-svg'))"""
 
 
 def find_chromium():
@@ -77,7 +77,8 @@ def pixel(page, key, x, y, axis="yaxis"):
     chart(page, key).scroll_into_view_if_needed()
     return chart(page, key).evaluate(
         """(plot, [x, y, axis]) => {
-            const box = plot.getBoundingClientRect(), across = plot._fullLayout.xaxis, up = plot._fullLayout[axis]
+            const box = plot.getBoundingClientRect()
+            const across = plot._fullLayout.xaxis, up = plot._fullLayout[axis]
             return [box.left + across._offset + across.d2p(x), box.top + up._offset + up.d2p(y)]
         }""",
         [x, y, axis],

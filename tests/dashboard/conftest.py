@@ -7,7 +7,8 @@ import pytest
 
 import lyapscope
 
-HOSTILE = "**b** <img src=x> ![i](//localhost/i) $x$ :red[r] :material/home: :tada: http://localhost a@localhost.test -> `c`"
+HOSTILE = "**b** <img src=x> ![i](//localhost/i) $x$ :red[r] :material/home: :tada: "
+HOSTILE += "http://localhost a@localhost.test -> `c`"
 
 _STUDIES = {
     "own": f"""
@@ -75,7 +76,7 @@ _STUDIES = {
 def _write_captures(folder):
     folder.mkdir()
     for r in (3.4, 3.5, 3.9):
-        values = lyapscope.simulate("logistic", parameters={"a": r}, iterations=600).trajectories[0, 0]
+        values = lyapscope.simulate("logistic", parameters={"a": r}, iterations=600).states[0]
         np.savetxt(folder / f"r{r}.csv", values[100:])
 
 
@@ -97,9 +98,9 @@ def open_page(monkeypatch):
 
     from dashboard.paths import ENTRY_SCRIPT
 
-    def open_page(lake, page, **address):
+    def open_page(lake, page, /, **address):
         monkeypatch.setenv("LYAPSCOPE_LAKE", str(lake))
-        app = AppTest.from_file(ENTRY_SCRIPT, default_timeout=200).run()
+        app = AppTest.from_file(ENTRY_SCRIPT, default_timeout=200)
         app.switch_page(str(Path("app_pages", f"{page}.py"))).query_params.update(address)
         assert not app.run().exception
         return app

@@ -140,7 +140,8 @@ def test_matrix_cell_to_sample(page, url, varied_lake):
     [(model, label, predicted, expected)] = ask(
         varied_lake,
         """SELECT model, label, predicted, list(sample_id) FROM predictions
-           WHERE study = 'three-maps' AND split = 'test' AND label <> predicted GROUP BY ALL ORDER BY ALL LIMIT 1""",
+           WHERE study = 'three-maps' AND split = 'test' AND label <> predicted
+           GROUP BY ALL ORDER BY ALL LIMIT 1""",
     )
     classes = ["cusp", "logistic", "tent"]
     web.visit(page, f"{url}/models?study=three-maps&model={model.replace('+', '%2B')}")
@@ -175,7 +176,7 @@ def test_lasso_to_grid(page, url, varied_lake):
 
 
 def test_upload_to_verdict(page, url, tmp_path):
-    series = lyapscope.simulate("henon", iterations=3000).trajectories[0, 0]
+    series = lyapscope.simulate("henon", iterations=3000).states[0]
     path = tmp_path / "bench.csv"
     path.write_text(
         "t;volts\n" + "".join(f"{k / 1000};{x}\n".replace(".", ",") for k, x in enumerate(series))
