@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline.figures.colours import INK, NEUTRAL, ORANGE
+from pipeline.figures.colours import INK, MAGENTA, NEUTRAL, ORANGE
 from pipeline.figures.cuts import Cut, Measured, coded, coded_attractors, swept_axis
 from pipeline.figures.description import Axis, Figure, Guide, Heatmap, Layer, Line, Panel, Points
 from pipeline.figures.geometry import cell_edges, floor_of
@@ -84,7 +84,7 @@ def _band(cut: Cut, other: Cut | None, differences: np.ndarray | None, measured:
     if other and differences is not None:
         codes, colours = coded(other.outcomes.regime[:1])
         layers.append(Heatmap(other.x, new_row(other.name), codes, "regime", colours))
-        codes, colours = coded(differences[None], {_CHAOS_DIFFERS: INK, _REGIME_DIFFERS: ORANGE})
+        codes, colours = coded(differences[None], {_CHAOS_DIFFERS: MAGENTA, _REGIME_DIFFERS: ORANGE})
         row = new_row("differ")
         layers += [Heatmap(cut.x, row, codes, "difference", colours, ids=cut.ids[:1])] if colours else []
     if measured:

@@ -1,4 +1,4 @@
-"""One colour per regime, everywhere, from Okabe and Ito's colour-blind-safe palette."""
+"""One colour per regime, everywhere, mostly from Okabe and Ito's colour-blind-safe palette."""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -6,9 +6,9 @@ from itertools import cycle
 INK = "ink"  # stands for the colour of text: dark on paper, light on a dark screen
 GREY = "#999999"
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
-PURPLE, SKY, YELLOW = "#CC79A7", "#56B4E9", "#F0E442"
+PURPLE, SKY, YELLOW, MAGENTA = "#CC79A7", "#56B4E9", "#F0E442", "#DC267F"
 # For attractors, starts, exponents and models, which must not be taken for regimes.
-NEUTRAL = (ORANGE, "#785EF0", "#44AA99", "#DC267F", "#999933", "#8C564B", "#648FFF")
+NEUTRAL = (ORANGE, "#785EF0", "#44AA99", MAGENTA, "#999933", "#8C564B", "#648FFF")
 PALETTE = (*NEUTRAL, GREEN, PURPLE, SKY, YELLOW)
 
 REGIME_COLOURS = {

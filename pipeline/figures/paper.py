@@ -57,7 +57,7 @@ def _ink(colour: str) -> str:
 
 def _draw_heatmap(axes: Any, layer: Heatmap, x: Axis, y: Axis) -> dict[str, Artist]:
     low, high, stops = colour_stops(layer)
-    colours = LinearSegmentedColormap.from_list("", [(place, _ink(colour)) for place, colour in stops])
+    colours = LinearSegmentedColormap.from_list("", stops)
     edges = cell_edges(layer.x, x), cell_edges(layer.y, y)
     # Viewers draw hairlines between a mesh's vector cells.
     mesh = axes.pcolormesh(*edges, layer.values, cmap=colours, vmin=low, vmax=high, rasterized=True)
@@ -65,7 +65,7 @@ def _draw_heatmap(axes: Any, layer: Heatmap, x: Axis, y: Axis) -> dict[str, Arti
     for *place, text, colour in written_cells(layer):
         axes.text(*place, text, color=colour, ha="center", va="center", size=size)
     if layer.categories:
-        return {name: Patch(color=_ink(colour), linewidth=0) for name, colour in layer.categories.items()}
+        return {name: Patch(color=colour, linewidth=0) for name, colour in layer.categories.items()}
     extend = "min" if (layer.values < low).any() else "neither"
     axes.figure.colorbar(mesh, ax=axes, label=layer.name, extend=extend, pad=0.02, aspect=28)
     return {}

@@ -1,4 +1,4 @@
-"""A figure as plotly.js's JSON, for the screen. Text and background colours are left to the page's theme."""
+"""A figure as plotly.js's JSON. The page sets text and background from its theme, and resolves INK."""
 
 import base64
 import html
@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.figures.colours import INK
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Line, Panel, Points
 from pipeline.figures.geometry import cell_edges, colour_stops, named_ticks, thinned, written_cells
 
@@ -54,8 +53,8 @@ def _scatter(x: np.ndarray, y: np.ndarray, z: np.ndarray | None = None) -> Spec:
 
 
 class _Traces:
-    def __init__(self, figure: Figure, dark: bool) -> None:
-        self.figure, self.dark = figure, dark
+    def __init__(self, figure: Figure) -> None:
+        self.figure = figure
         self.in_legend = {""}
 
     def __iter__(self) -> Iterator[Spec]:
@@ -71,9 +70,6 @@ class _Traces:
                         self._shape(layer) | self._legend(layer.name) | self._hover(panel, layer.name) | place
                     )
 
-    def _colour(self, colour: str) -> str:
-        return ("#E6E8EB" if self.dark else "#22262B") if colour == INK else colour
-
     def _legend(self, name: str) -> Spec:
         new = name not in self.in_legend
         self.in_legend.add(name)
@@ -81,7 +77,7 @@ class _Traces:
 
     def _key(self, name: str, colour: str, symbol: str) -> Iterator[Spec]:
         """An entry in the legend, for marks that have none or are too small for it."""
-        marker = {"color": self._colour(colour), "size": 9, "symbol": symbol}
+        marker = {"color": colour, "size": 9, "symbol": symbol}
         if name not in self.in_legend:
             yield {
                 "type": "scatter",
@@ -102,7 +98,7 @@ class _Traces:
         size, symbol = max(layer.size * _PIXELS_PER_POINT, 2), _SYMBOLS[layer.marker]
         style = {
             "mode": "markers",
-            "marker": {"color": self._colour(layer.colour), "size": size, "symbol": symbol},
+            "marker": {"color": layer.colour, "size": size, "symbol": symbol},
         }
         if not panel.z:
             yield from self._key(layer.name, layer.colour, symbol)
@@ -110,7 +106,7 @@ class _Traces:
         yield marks | self._legend(layer.name) | self._hover(panel, layer.name)
 
     def _shape(self, layer: Line | Bars | Band) -> Spec:
-        colour = self._colour(layer.colour)
+        colour = layer.colour
         if isinstance(layer, Line):
             x, y = thinned(layer, _BINS) if layer.z is None else (layer.x, layer.y)
             width = max(layer.width * _PIXELS_PER_POINT, 1) * (1 if layer.z is None else 2)
@@ -141,7 +137,7 @@ class _Traces:
             "z": _numbers(layer.values),
             "zmin": low,
             "zmax": high,
-            "colorscale": [[position, self._colour(colour)] for position, colour in stops],
+            "colorscale": stops,
             "showscale": not layer.categories,
             "colorbar": {"title": title, "thickness": 12, "len": top - bottom, "y": (top + bottom) / 2},
             "hoverongaps": False,
@@ -212,6 +208,6 @@ def _layout(figure: Figure) -> Spec:
     return layout
 
 
-def to_plotly(figure: Figure, dark: bool = False) -> Spec:
+def to_plotly(figure: Figure) -> Spec:
     """`data` and `layout`, ready for JSON. A layer's ids are its `customdata`."""
-    return {"data": list(_Traces(figure, dark)), "layout": _layout(figure)}
+    return {"data": list(_Traces(figure)), "layout": _layout(figure)}

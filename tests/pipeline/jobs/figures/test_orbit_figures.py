@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import pytest
+
+import lyapscope
+from pipeline.dynamics.analyse import analyse
+from pipeline.dynamics.batch import Analysis
+from pipeline.dynamics.sweep import Sweep, resolve_system
+from pipeline.errors import InputError
+from pipeline.figures import orbits as figures
+from pipeline.figures.screen import to_plotly
+from pipeline.jobs.figures.orbits import equilibria_table, orbit_figure, orbit_views
+from pipeline.jobs.figures.sources import ComputedSweep, StoredSweep, stored_orbit
+
+
+def computed_orbit(system, **settings):
+    grid = Sweep(system=system, **settings).expand(resolve_system(system))
+    return ComputedSweep(grid, analyse(grid.batch, Analysis(check_step=False))).orbit(0)
+
+
+def test_a_sinusoid_shows_at_its_own_frequency_and_time():
+    values = np.sin(2 * np.pi * 50 * np.arange(4000) * 0.001)
+    figure = figures.scalogram(values, 0.001, "v", "s")
+    cells = figure.panels[0].layers[0]
+    assert cells.y[cells.values.mean(axis=1).argmax()] == pytest.approx(50, rel=0.04)
+    assert cells.x[-1] == pytest.approx(4, abs=0.01)
+    assert (figure.x.label, figure.panels[0].y.label) == ("time (s)", "frequency (1/s)")
+    curve = figures.power_spectrum(values, 0.001, "v", "s").panels[0].layers[0]
+    assert curve.x[curve.y.argmax()] == pytest.approx(50)
+
+
+@pytest.mark.parametrize(
+    ("a", "start", "views"),
+    [
+        (3.9, 0.3, ["series", "cobweb", "scalogram", "convergence", "spectrum"]),
+        (2.0, 0.5, ["series", "cobweb", "scalogram", "convergence"]),
+        (4.5, 0.5, ["series"]),
+    ],
+)
+def test_every_view_on_offer_draws(a, start, views):
+    orbit = computed_orbit("logistic", parameters={"a": a}, start=[start], iterations=100)
+    assert set(views) <= set(orbit_views(orbit)) <= {*views, "convergence"}
+    for view in orbit_views(orbit):
+        assert json.dumps(to_plotly(orbit_figure(orbit, view)), allow_nan=False)
+    with pytest.raises(InputError, match="Unknown view"):
+        orbit_figure(orbit, "section")
+
+
+def test_the_cobweb_turns_on_the_map_and_on_the_diagonal():
+    orbit = computed_orbit("logistic", parameters={"a": 3.9}, start=[0.3], iterations=100)
+    _, web, graph = orbit_figure(orbit, "cobweb").panels[0].layers
+    assert (web.x[::2] == web.y[::2]).all()
+    assert web.y[1::2] == pytest.approx(3.9 * web.x[1::2] * (1 - web.x[1::2]))
+    assert graph.y == pytest.approx(3.9 * graph.x * (1 - graph.x))
+
+
+def test_lorenz_has_its_section_and_its_critical_order():
+    orbit = computed_orbit("lorenz", parameters={"rho": 28}, step=0.01, duration=20)
+    crossings = orbit_figure(orbit, "section").panels[0].layers[0]
+    assert len(crossings.x) > 1000
+    assert (crossings.x * crossings.y > 8 / 3 * 23).all()  # dz/dt > 0, at a mean z of 23.5
+    table = equilibria_table(orbit)
+    column = dict(zip(table.columns, zip(*table.rows, strict=True), strict=True))
+    assert column["x*"] == pytest.approx([-(72**0.5), 0, 72**0.5])
+    assert column["critical_order"] == pytest.approx([0.99413, 0, 0.99413], abs=1e-5)
+
+
+def test_an_orbit_is_the_same_read_or_computed_again(small_lake):
+    connection = lyapscope.connect(small_lake)
+    orbit = StoredSweep(connection, "flow").orbit(10)
+    assert orbit.facts["params"]["rho"] == 35
+    again = computed_orbit("lorenz", parameters={"rho": 35}, order=0.995, step=0.01, duration=40)
+    assert (stored_orbit(connection, "flow", orbit.facts["orbit_id"]).trajectory == again.trajectory).all()
+    names = [getattr(layer, "name", "") for layer in orbit_figure(orbit, "convergence").panels[0].layers]
+    assert names[1:3] == ["full-memory", "restart"]
+    assert StoredSweep(connection, "plane").orbit(0).trajectory.shape[0] == 2
+    with pytest.raises(InputError, match="no orbit"):
+        stored_orbit(connection, "flow", "' OR true --")

@@ -1,0 +1,156 @@
+import json
+
+import numpy as np
+import pytest
+
+import lyapscope
+from pipeline.dynamics.analyse import analyse
+from pipeline.dynamics.batch import Analysis
+from pipeline.dynamics.sweep import Sweep, resolve_system
+from pipeline.errors import InputError
+from pipeline.figures.screen import to_plotly
+from pipeline.figures.tables import figure_table
+from pipeline.jobs.figures.files import figure_file
+from pipeline.jobs.figures.sources import ComputedSweep, StoredSweep
+from pipeline.jobs.figures.sweeps import Detail, diagram_figure, map_figure
+
+
+def computed(system, **settings):
+    grid = Sweep(system=system, **settings).expand(resolve_system(system))
+    return ComputedSweep(grid, analyse(grid.batch, Analysis(check_step=False)))
+
+
+def logistic(a, **settings):
+    return computed("logistic", **{"parameters": {"a": a}, "start": [0.3], "iterations": 300} | settings)
+
+
+def records(figure, **wanted):
+    table = figure_table(figure)
+    rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
+
+
+def test_an_unsorted_list_shows_exact_values_and_clicks_lead_back():
+    source = logistic([4.2, 3.2, 2.5, 4.0, 2.0])
+    figure = diagram_figure(source)
+    band = {row["a"]: row["regime"] for row in records(figure, row="regime")}
+    assert band == {2: "equilibrium", 2.5: "equilibrium", 3.2: "periodic", 4: "chaotic", 4.2: "diverged"}
+    cycle = [row["iterates of x"] for row in records(figure, series="periodic")]
+    assert cycle == pytest.approx((4.2 + np.array([-1, 1]) * np.sqrt(0.2 * 4.2)) / 6.4)
+    lambda1 = {row["a"]: row["λ (1/iteration)"] for row in records(figure, series="λ₁")}
+    assert (lambda1[2.5], lambda1[4]) == pytest.approx((-np.log(2), np.log(2)), abs=0.01)
+    for layer in figure.panels[1].layers:
+        assert source.orbit(layer.ids[-1]).facts["params"]["a"] == layer.x[-1]
+    assert json.dumps(to_plotly(figure), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: logistic(3.7),
+        lambda: logistic([4.5, 4.6]),
+        lambda: logistic([0.001, 0.01, 0.1, 1.1]),
+        lambda: computed("henon", start=[[0, 0], [9, 9], [0.1, 0]], iterations=100),
+    ],
+    ids=["nothing swept", "all diverged", "decades", "only starts"],
+)
+def test_odd_sweeps_draw(source):
+    figure = diagram_figure(source(), colour="attractor")
+    assert records(figure) and figure_file(figure, "pdf").startswith(b"%PDF")
+    assert json.dumps(to_plotly(figure), allow_nan=False)
+
+
+def test_other_axes_are_held_where_chosen():
+    parameters = {"a": [0.2, 0.6, 1.4], "b": [0.1, 0.3], "s": [0, 0.1]}
+    source = computed("henon", parameters=parameters, start=["s", 0], iterations=100)
+    assert source.start_axes == ["s"]
+    figure = diagram_figure(source, x="b", fixed={"a": 0.55})
+    assert "At a = 0.6." in figure.caption
+    shown = [source.orbit(point).facts["params"] for point in figure.panels[0].layers[0].ids.ravel()]
+    assert shown == [{"a": 0.6, "b": b, "s": s} for s in (0, 0.1) for b in (0.1, 0.3)]
+    cells = map_figure(source, x="b", y="a", fixed={"s": 0.1}).panels[0].layers[0]
+    assert source.orbit(cells.ids[2, 1]).facts["params"] == {"a": 1.4, "b": 0.3, "s": 0.1}
+    assert list(cells.categories)[int(cells.values[2, 1])] == "chaotic"
+
+
+def test_mirror_attractors_get_a_colour_each():
+    settings = {"start": [[1, 1, 1], [-1, -1, 1]], "step": 0.01, "duration": 40}
+    figure = diagram_figure(computed("lorenz", parameters={"rho": [4, 7]}, **settings), colour="attractor")
+    for name, sign in (("attractor 1", -1), ("attractor 2", 1)):
+        values = [row["maxima of x"] for row in records(figure, series=name)]
+        assert values == pytest.approx([sign * 8**0.5, sign * 4], abs=1e-3)
+    assert "Caputo" not in figure.caption
+
+
+def test_thinning_is_said_and_a_window_restores_the_detail():
+    source, detail = logistic({"from": 3, "to": 4, "count": 101}), Detail(30, 30)
+    assert "One in 4 of the 101 values of a is drawn." in diagram_figure(source, detail=detail).caption
+    assert len(records(diagram_figure(source, window=(3.2, 3.1), detail=detail), row="regime")) == 11
+
+
+def test_a_second_study_shows_where_labels_differ():
+    ours, theirs = logistic([2.5, 3.2, 3.5, 4.0]), logistic([3.2, 3.6, 4.0], start=[0.5])
+    theirs.name = "other"
+    figure = diagram_figure(ours, compare=theirs)
+    assert [(row["a"], row["difference"]) for row in records(figure, row="differ")] == [
+        (4, "chaotic in one only")
+    ]
+    assert "Of the 2 values that logistic and other share, 1 are chaotic in only one" in figure.caption
+
+
+def test_recordings_lie_over_the_variable_that_they_measure():
+    source = computed("henon", parameters={"a": [0.6, 1.4], "b": [0.1, 0.3]}, iterations=100)
+    row = {"column": "CH1", "variable": "y", "verdict": "regular", "label": None, "error": None}
+    rows = [
+        row | {"file": "shown", "params": {"a": 0.7, "b": 0.29}, "peaks": [0.1, 0.2], "label": "period 2"},
+        row | {"file": "at another b", "params": {"a": 0.7, "b": 0.1}, "peaks": [5.0]},
+        row | {"file": "unplaced", "params": {}, "peaks": [6.0]},
+        row | {"file": "failed", "params": {"a": 1.0}, "peaks": None, "verdict": None, "error": "empty"},
+    ]
+    figure = diagram_figure(source, measured=rows)
+    assert [(row["a"], row["iterates of y"]) for row in records(figure, series="measured")] == [
+        (0.7, 0.1),
+        (0.7, 0.2),
+    ]
+    assert [row["series"] for row in records(figure, a=0.7) if row["row"]] == ["regular", "period 2"]
+    assert not records(diagram_figure(source, variable="x", measured=rows), series="measured")
+
+
+@pytest.mark.parametrize(
+    ("draw", "choices", "message"),
+    [
+        (diagram_figure, {"x": "aa"}, "Did you mean 'a'"),
+        (diagram_figure, {"variable": "z"}, "Unknown variable"),
+        (diagram_figure, {"window": (0, 1)}, "no a from 0 to 1"),
+        (map_figure, {}, "two different swept axes"),
+    ],
+)
+def test_bad_choices(draw, choices, message):
+    with pytest.raises(InputError, match=message):
+        draw(logistic([3, 4]), **choices)
+
+
+def test_a_stored_sweep_draws_as_the_same_sweep_computed(small_lake):
+    stored = StoredSweep(lyapscope.connect(small_lake), "plane")
+    again = computed(**stored.settings.model_dump())
+    for draw, choices in ((diagram_figure, {"x": "b", "variable": "y"}), (map_figure, {"value": "lambda1"})):
+        assert figure_table(draw(stored, **choices)) == figure_table(draw(again, **choices))
+
+
+def test_both_methods_share_a_panel_with_the_caputo_note(small_lake):
+    connection = lyapscope.connect(small_lake)
+    figure = diagram_figure(StoredSweep(connection, "flow"))
+    for method in ("full-memory", "restart"):
+        query = "SELECT spectra.exponents[3] FROM spectra JOIN orbits USING (study, orbit_id) "
+        query += "WHERE study = 'flow' AND method = ? ORDER BY params['rho']"
+        drawn = [(row["λ (1/time)"],) for row in records(figure, series=f"λ₃, {method}")]
+        assert drawn == connection.execute(query, [method]).fetchall()
+    assert "tend to zero where an ODE's are negative" in figure.caption
+
+
+def test_the_lorenz_basins_are_mirror_images(small_lake):
+    figure = map_figure(StoredSweep(lyapscope.connect(small_lake), "plane", 2), value="attractor")
+    cells = figure.panels[0].layers[0]
+    assert (figure.x.label, figure.panels[0].y.label) == ("x(0)", "y(0)")
+    assert list(cells.categories) == ["attractor 1 (equilibrium)", "attractor 2 (equilibrium)"]
+    assert (cells.values + cells.values[::-1, ::-1] == 1).all()
