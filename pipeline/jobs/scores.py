@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from lake.parquet import numbers_by_name
 from lake.store import digest, entry_name
+from pipeline.jobs.agreement import agreement_rows
 from pipeline.jobs.dataset import SIDES, Dataset
 from pipeline.jobs.features import Features
 from pipeline.jobs.ids import as_text
@@ -97,19 +98,15 @@ def _out_of_fold(workspace: Workspace, entries: list[str], dataset: Dataset) -> 
 def _write_metrics(
     workspace: Workspace, name: str, dataset: Dataset, judged: dict[str, tuple[np.ndarray, np.ndarray]]
 ) -> None:
-    from pipeline.models.metrics import score
-
-    metrics, confusion, classes = [], [], dataset.classes
+    metrics, confusion = [], []
     for split, (members, all_probabilities) in judged.items():
         if not len(members):
             continue
         labels, probabilities = dataset.folds[0].labels[members], all_probabilities[members]
         predicted, keys = probabilities.argmax(axis=1), {"model": name, "split": split}
-        for metric, index, value in score(labels, probabilities):
-            of_class = (
-                {} if index is None else {"metric": f"{metric}:{classes[index]}", "class": classes[index]}
-            )
-            metrics.append(keys | {"metric": metric, "value": value} | of_class)
+        scores, cells = agreement_rows(keys, dataset.classes, labels, probabilities)
+        metrics += scores
+        confusion += cells
         counts = {
             "samples": len(members),
             "relabelled_samples": dataset.relabelled[members].sum(),
@@ -119,9 +116,6 @@ def _write_metrics(
             if (kept := ~marked[members]).any():
                 counts[f"accuracy_without_{flag}"] = (predicted == labels)[kept].mean()
         metrics += [keys | {"metric": metric, "value": float(value)} for metric, value in counts.items()]
-        cells = np.bincount(labels * len(classes) + predicted, minlength=len(classes) ** 2)
-        pairs = ({"label": label, "predicted": guess} for label in classes for guess in classes)
-        confusion += [keys | pair | {"samples": int(count)} for pair, count in zip(pairs, cells, strict=True)]
     workspace.write("metrics", metrics)
     workspace.write("confusion", confusion)
 
