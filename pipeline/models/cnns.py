@@ -1,8 +1,8 @@
-"""The six CNNs: Keras's architectures, adjusted to the weights they are given and to the device."""
+"""The six CNNs: Keras's architectures, adjusted to the weights they are given."""
 
 from typing import Any
 
-from pipeline.models.backend import keras, on_cpu
+from pipeline.models.backend import keras
 from pipeline.models.fast_layers import ShiftedDepthwiseConv2D, ShiftedSeparableConv2D
 from pipeline.models.network_settings import NetworkSettings
 
@@ -16,7 +16,8 @@ APPLICATIONS = {
     "mobilenetv2": keras.applications.MobileNetV2,
     "xception": keras.applications.Xception,
 }
-_FASTER_ON_CPU = {
+# Faster to run on a CPU, and to compile on a GPU.
+_FASTER = {
     layers.DepthwiseConv2D: ShiftedDepthwiseConv2D,
     layers.SeparableConv2D: ShiftedSeparableConv2D,
 }
@@ -60,7 +61,7 @@ def _apply_adjusted(layer: Any, inputs: Any, settings: NetworkSettings) -> Any:
     if isinstance(layer, layers.BatchNormalization):
         # Keras's 0.99 or 0.999 would keep ImageNet's statistics for thousands of fine-tuning steps.
         changes["momentum"] = 0.9
-    kind = _FASTER_ON_CPU.get(type(layer), type(layer)) if on_cpu() else type(layer)
+    kind = _FASTER.get(type(layer), type(layer))
     if changes or kind is not type(layer):
         layer = kind.from_config(layer.get_config() | changes)
     return layer(inputs)
