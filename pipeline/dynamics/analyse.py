@@ -9,9 +9,9 @@ from pipeline.dynamics.follow import follow
 from pipeline.dynamics.orbits import RENORMALISE_EVERY, Orbits, in_groups, longest_horizon
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.rule import Finding
-from pipeline.dynamics.shape import SEGMENTS
 from pipeline.dynamics.solve import trajectories
 from pipeline.dynamics.tangents import slanted
+from pipeline.dynamics.watch import SEGMENTS
 from pipeline.errors import InputError
 
 _SPECTRUM = ("exponents", "error", "running", "running_time")
@@ -25,7 +25,7 @@ _EXACT_GROWTH, _EXACT_ITERATES = 20.0, 32
 
 def analyse(batch: Batch, analysis: Analysis, threads: int = 1) -> Results:
     interval = _interval_steps(batch, analysis)
-    dimension = len(batch.system.variables)
+    dimension, longest = len(batch.system.variables), longest_horizon(batch.steps)
     restarts = analysis.method == "restart" and batch.orders is not None
     every = min(interval or RENORMALISE_EVERY, RENORMALISE_EVERY)
     # A slanted vector would pick up the slow tail of a fractional variable that it is not coupled to.
@@ -36,12 +36,12 @@ def analyse(batch: Batch, analysis: Analysis, threads: int = 1) -> Results:
         part = batch.take(group)
         if restarts or not analysis.converge:
             as_asked = follow(
-                part, Orbits(part, np.eye(dimension), interval if restarts else None, every), None
+                part, Orbits(part, np.eye(dimension), longest, interval if restarts else None, every), None
             )
         if not analysis.converge:
             results.put(group, as_asked)
             return
-        found = follow(part, Orbits(part, frame, None, every), longest_horizon(part.steps))
+        found = follow(part, Orbits(part, frame, longest, None, every), longest)
         if batch.system.kind == "map":
             _see_past_rounding(part, found)
         if analysis.check_step:
@@ -72,14 +72,28 @@ def _interval_steps(batch: Batch, analysis: Analysis) -> int | None:
 
 def _changes_at_finer_step(batch: Batch, regime: np.ndarray, refinement: int = _REFINEMENT) -> np.ndarray:
     """Whether each orbit stops or starts being chaotic, or diverged, at a fraction of the step."""
-    steps = min(batch.steps * refinement, MAX_STEPS)
-    discard = batch.discard and min(batch.discard * refinement, steps // 2 if steps == MAX_STEPS else steps)
-    finer = replace(batch, step=batch.step / refinement, steps=steps, discard=discard)
-    again = follow(finer, Orbits(finer, slanted(len(batch.system.variables))[:1]), longest_horizon(steps))
-    decided = (regime != "undecided") & (again.regime != "undecided")
-    changed = decided & ((regime == "chaotic") != (again.regime == "chaotic"))
-    changed |= (regime == "diverged") != (again.regime == "diverged")
-    stiff = np.flatnonzero((again.regime == "diverged") & ~changed & (again.horizon < _SUDDEN * finer.step))
+
+    stretch = min(refinement, MAX_STEPS // batch.steps)
+    frame, longest = slanted(len(batch.system.variables))[:1], longest_horizon(batch.steps * stretch)
+
+    def finer(rows: np.ndarray, steps: int, discard: int | None) -> Results:
+        part = replace(batch.take(rows), step=batch.step / refinement, steps=steps, discard=discard)
+        return follow(part, Orbits(part, frame, longest), longest)
+
+    def differs(rows: np.ndarray, again: np.ndarray) -> np.ndarray:
+        decided = (regime[rows] != "undecided") & (again != "undecided")
+        changed = decided & ((regime[rows] == "chaotic") != (again == "chaotic"))
+        return changed | ((regime[rows] == "diverged") != (again == "diverged"))
+
+    # A label that holds from a shorter start needs no more; any other gets the full duration.
+    rows = np.arange(len(batch))
+    again = finer(rows, batch.steps, None)
+    if len(rows := rows[differs(rows, again.regime)]):
+        again.put(rows, finer(rows, batch.steps * stretch, batch.discard and batch.discard * stretch))
+    changed = differs(np.arange(len(batch)), again.regime)
+    stiff = np.flatnonzero(
+        ~changed & (again.horizon < _SUDDEN * batch.step / refinement) & (again.regime == "diverged")
+    )
     if len(stiff) and refinement < _FINEST:
         changed[stiff] = _changes_at_finer_step(batch.take(stiff), regime[stiff], refinement * _REFINEMENT)
     return changed
@@ -99,8 +113,14 @@ def _see_past_rounding(batch: Batch, found: Results) -> None:
     equations = {
         name: f"({text})*(1 - 1e-13*sin({name}*1e9)^2)" for name, text in batch.system.equations.items()
     }
+    longest = longest_horizon(batch.steps)
     shaken = replace(batch.take(rows), system=replace(batch.system, equations=equations))
-    again = follow(shaken, Orbits(shaken, slanted(len(equations))), longest_horizon(batch.steps))
+    again = follow(shaken, Orbits(shaken, slanted(len(equations)), longest), longest)
     chaotic = again.regime == "chaotic"
     again.reason[:], again.transient[:] = Finding.ROUNDED_AWAY.value[1], True
     found.put(rows[chaotic], again.take(chaotic))
+    if len(equations) == 1:
+        # On a line, only chaos can hold a shaken orbit close to an unstable cycle.
+        banded = rows[(again.regime == "periodic") & (again.lambda1 > 0)]
+        found.regime[banded], found.reason[banded] = Finding.THIN_BANDS.value
+        found.period[banded], found.cycle[banded] = np.nan, 0

@@ -81,7 +81,8 @@ class Spectra(Results):
     def __repr__(self) -> str:
         if self.axes:
             counts = zip(*np.unique(self.regime, return_counts=True), strict=True)
-            return f"Spectra({', '.join(f'{count:,} {regime}' for regime, count in counts)}{_describe(self.axes)})"
+            tally = ", ".join(f"{count:,} {regime}" for regime, count in counts)
+            return f"Spectra({tally}{_describe(self.axes)})"
         exponents = ", ".join(f"{exponent:.4g}" for exponent in self.exponents)
         details = [f"exponents ({exponents})", f"lambda1 within {self.error:.1g}"]
         details += [f"period {self.period:.6g}"] if self.cycle else []

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.kernels import aligned, call_field, kernel
-from pipeline.dynamics.vectors import LANES
+from pipeline.dynamics.vectors import LANES, padded
 
-# The latest states are kept in a ring, for interpolating maxima and crossings.
-RECENT = 8
+# The latest states are kept in a ring, which is looked at after every chunk of steps.
+CHUNK, RECENT = 8, 16
+VALUES, RATES = 0, 1
 
 
 class Block(NamedTuple):
@@ -21,7 +22,7 @@ class Block(NamedTuple):
     parameters: np.ndarray  # (parameters, width)
     rows: np.ndarray  # values, right-hand sides, then a Caputo system's memory; padded to whole vectors
     columns: np.ndarray  # the values again, unflattened
-    recent: np.ndarray  # (RECENT, variables * width); step n is in row n % RECENT
+    recent: np.ndarray  # (RECENT, variables * width), padded; step n is in row n % RECENT
 
 
 def new_block(
@@ -30,14 +31,16 @@ def new_block(
     """Copies `state`, (rows, 1 + tangents, variables, width), and `recent`, (RECENT, variables, width)."""
     count, columns, _, width = state.shape
     size = state[0].size
-    rows = aligned((count, -(-size // LANES) * LANES))
+    # Long rows of an even number of vectors would compete for the same few cache sets.
+    rows = aligned((count, padded(size) | (LANES if size > 400 else 0)))
     rows[:, :size] = state.reshape(count, size)
-    ring = aligned((RECENT, recent[0].size))
-    ring[:] = recent.reshape(RECENT, -1)
-    values = rows[0, :size].reshape(state.shape[1:])
+    ring = aligned((RECENT, padded(recent[0].size)))
+    ring[:, : recent[0].size] = recent.reshape(RECENT, -1)
+    values = rows[VALUES, :size].reshape(state.shape[1:])
     return Block(address, step, width, columns - 1, parameters.copy(), rows, values, ring)
 
 
 @kernel
-def evaluate(block: Block, time: float, values: np.ndarray) -> None:
-    call_field(block.address, time, values, block.parameters, block.rows[1], block.width, block.tangents)
+def evaluate(block: Block, time: float, table: np.ndarray) -> None:
+    """Sets the right-hand sides to those at the table's first row."""
+    call_field(block.address, time, table, block.parameters, block.rows[RATES], block.width, block.tangents)

@@ -10,15 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.block import Block, evaluate
+from pipeline.dynamics.block import RATES, VALUES, Block, evaluate
 from pipeline.dynamics.kernels import aligned, kernel
-from pipeline.dynamics.vectors import LANES, load, multiply_add, store
+from pipeline.dynamics.vectors import LANES, load, multiply, multiply_add, store
 
 _SPACING = 0.42
 _NEGLIGIBLE = 1e-20
 # Rows of a block: the right-hand sides at the start, then the modes. The first mode has rate zero, and
 # holds the start as well; kept apart, the two would cancel as tangent vectors shrink.
-_FIRST, _MODES = 2, 3
+_FIRST, MODES = 2, 3
+_PREDICTOR, _CORRECTOR, _PREDICTED = range(3)
 
 
 class Memory(NamedTuple):
@@ -33,11 +34,11 @@ class Memory(NamedTuple):
     span: int  # steps for which the kernel holds; then the problem restarts
 
 
-def row_count(span: int) -> int:
-    return _MODES + len(_rates(span)[1])
+def mode_count(span: int) -> int:
+    return len(_rates(span)[1])
 
 
-def new_memory(block: Block, orders: np.ndarray, span: int, steps_done: int) -> Memory:
+def new_memory(block: Block, orders: np.ndarray, span: int, faded: np.ndarray) -> Memory:
     """`orders` is (variables, width)."""
     distinct, which = np.unique(orders.ravel(), return_inverse=True)
     table = np.array([_weights(float(order), block.step, span) for order in distinct]).T
@@ -45,8 +46,9 @@ def new_memory(block: Block, orders: np.ndarray, span: int, steps_done: int) -> 
     weights = aligned((len(table), row if orders.size % LANES else orders.size))
     weights[:] = table[:, np.resize(which, weights.shape[1])]
     factors = _rates(span)[1]
-    faded = np.exp(-factors[:, 0] * (steps_done % span))
-    return Memory(weights[:-3], weights[-3:], orders.ravel() == 1, factors, faded, aligned((2, row)), span)
+    return Memory(
+        weights[:-3], weights[-3:], orders.ravel() == 1, factors, faded.copy(), aligned((2, row)), span
+    )
 
 
 @lru_cache(maxsize=64)
@@ -77,14 +79,16 @@ def _weights(order: float, step: float, span: int) -> np.ndarray:
 def caputo_step(block: Block, memory: Memory, n: int) -> None:
     if n % memory.span == 0:
         _forget(block, memory, n)
-    _sum_history(block.rows, memory)
-    evaluate(block, (n + 1) * block.step, memory.sums[0])
-    values, predicted, period = block.rows[0], block.rows[1], memory.weights.shape[1]
+    rows, period = block.rows, memory.weights.shape[1]
+    _sum_history(rows, memory)
+    evaluate(block, (n + 1) * block.step, memory.sums)
     for j in range(0, period, LANES):
-        weight = load(memory.newest[2], j)
-        for i in range(j, len(values), period):
-            store(values, i, multiply_add(weight, load(predicted, i), load(memory.sums[1], i)))
-    evaluate(block, (n + 1) * block.step, values)
+        weight = load(memory.newest, _PREDICTED, j)
+        for i in range(j, rows.shape[1], period):
+            store(
+                rows, VALUES, i, multiply_add(weight, load(rows, RATES, i), load(memory.sums, _CORRECTOR, i))
+            )
+    evaluate(block, (n + 1) * block.step, rows)
 
 
 @kernel
@@ -97,36 +101,40 @@ def _sum_history(rows: np.ndarray, memory: Memory) -> None:
         alive += 1
     for j in range(0, period, LANES):
         # The modes give the first sample a whole trapezoid weight; the half before the start is taken back.
-        surplus = multiply_add(0.0, 0.0, 0.0)
+        surplus = multiply(0.0, 0.0)
         for r in range(alive):
-            surplus = multiply_add(-factors[r, 4] * faded[r], load(weights[r], j), surplus)
+            surplus = multiply_add(-factors[r, 4] * faded[r], load(weights, r, j), surplus)
         for i in range(j, rows.shape[1], period):
-            sample = load(rows[1], i)
-            predictor = multiply_add(load(memory.newest[0], j), sample, -0.0)
-            corrector = multiply_add(load(memory.newest[1], j), sample, -0.0)
+            sample = load(rows, RATES, i)
+            predictor = multiply(load(memory.newest, _PREDICTOR, j), sample)
+            corrector = multiply(load(memory.newest, _CORRECTOR, j), sample)
             for r in range(len(factors)):
-                mode = load(rows[_MODES + r], i)
+                mode = load(rows, MODES + r, i)
                 predictor = multiply_add(factors[r, 2], mode, predictor)
                 corrector = multiply_add(factors[r, 3], mode, corrector)
-                kept = multiply_add(factors[r, 1], mode, -0.0)
-                store(rows[_MODES + r], i, multiply_add(load(weights[r], j), sample, kept))
-            store(memory.sums[0], i, predictor)
-            store(memory.sums[1], i, multiply_add(surplus, load(rows[_FIRST], i), corrector))
+                store(
+                    rows,
+                    MODES + r,
+                    i,
+                    multiply_add(load(weights, r, j), sample, multiply(factors[r, 1], mode)),
+                )
+            store(memory.sums, _PREDICTOR, i, predictor)
+            store(memory.sums, _CORRECTOR, i, multiply_add(surplus, load(rows, _FIRST, i), corrector))
 
 
 @kernel
 def _forget(block: Block, memory: Memory, n: int) -> None:
     """Starts a new initial-value problem from the present values."""
     rows, size = block.rows, len(memory.ordinary)
-    evaluate(block, n * block.step, rows[0])
+    evaluate(block, n * block.step, rows)
     for r in range(len(memory.faded)):
         memory.faded[r] = 1
         for i in range(rows.shape[1]):
-            rows[_MODES + r, i] = rows[0, i] if r == 0 else 0.0
+            rows[MODES + r, i] = rows[VALUES, i] if r == 0 else 0.0
     for i in range(rows.shape[1]):
-        rows[_FIRST, i] = rows[1, i]
+        rows[_FIRST, i] = rows[RATES, i]
         # At order 1 the scheme's predictor never forgets half of the first sample. That is an error of
         # order h^2 in the state, but a floor under a shrinking tangent vector, so tangents leave it out.
         if i >= size and memory.ordinary[i % size]:
-            rows[_MODES, i] -= 0.5 * block.step * rows[1, i]
+            rows[MODES, i] -= 0.5 * block.step * rows[RATES, i]
             rows[_FIRST, i] = 0

@@ -6,6 +6,7 @@ from typing import Any
 from pipeline.dynamics.system import System
 
 _PETRAS = "Petras 2011, Fractional-Order Nonlinear Systems"
+_MAPS_PAPER = "The Time Series Classification of Discrete-Time Chaotic Systems, section 2.1"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def _paper_map(
 ) -> BuiltIn:
     system = System(name, "map", {"x": equation}, {"a": a, **others})
     sweep = _over("a", *swept, 201) | {"start": [start], "iterations": 1000}
-    return BuiltIn(system, "The discrete-maps paper, section 2.1", sweep)
+    return BuiltIn(system, _MAPS_PAPER, sweep)
 
 
 _SYSTEMS = (
@@ -45,7 +46,7 @@ _SYSTEMS = (
         "lorenz",
         {"x": "sigma*(y - x)", "y": "rho*x - y - x*z", "z": "x*y - beta*z"},
         {"sigma": 10.0, "rho": 28.0, "beta": 8 / 3},
-        "The fractional Lorenz paper, equation 12",
+        "Hybrid Lyapunov–Vision Framework for Chaos Identification, equation 12",
         ("rho", 0, 250, 251),
         order=0.995,
         start=[0.1, 0.1, 0.1],
@@ -77,13 +78,13 @@ _SYSTEMS = (
     _flow(
         "rossler",
         {"x": "-y - z", "y": "x + a*y", "z": "b + z*(x - c)"},
-        {"a": 0.5, "b": 0.2, "c": 10.0},
-        _PETRAS,
-        ("a", 0.1, 0.55, 91),
-        order={"x": 0.9, "y": 0.85, "z": 0.95},
+        {"a": 0.2, "b": 0.2, "c": 5.7},
+        "Rössler 1976, Physics Letters A 57, 397",
+        ("a", 0.1, 0.4, 121),
+        order=0.95,
         start=[0.5, 0.5, 0.1],
-        step=0.01,
-        duration=300,
+        step=0.02,
+        duration=400,
     ),
     _flow(
         "chua",
@@ -92,20 +93,20 @@ _SYSTEMS = (
             "y": "x - y + z",
             "z": "-beta*y - gamma*z",
         },
-        {"alpha": 10.725, "beta": 10.593, "gamma": 0.268, "m0": -1.1726, "m1": -0.7872},
-        _PETRAS,
-        ("alpha", 8, 11, 121),
-        order={"x": 0.93, "y": 0.99, "z": 0.92},
+        {"alpha": 15.6, "beta": 28.0, "gamma": 0.0, "m0": -8 / 7, "m1": -5 / 7},
+        f"{_PETRAS}, with the usual double-scroll values",
+        ("alpha", 12, 18, 121),
+        order=0.98,
         start=[0.2, -0.1, 0.1],
-        step=0.01,
-        duration=200,
+        step=0.005,
+        duration=100,
     ),
     _flow(
         "financial",
         {"x": "z + (y - a)*x", "y": "1 - b*y - x^2", "z": "-x - c*z"},
         {"a": 1.0, "b": 0.1, "c": 1.0},
         _PETRAS,
-        ("a", 0, 6, 121),
+        ("a", 0, 12, 121),
         order=0.9,
         start=[2, -1, 1],
         step=0.02,
@@ -126,7 +127,7 @@ _SYSTEMS = (
         "hyperchaotic-lorenz",
         {"x": "a*(y - x) + w", "y": "c*x - y - x*z", "z": "x*y - b*z", "w": "r*w - y*z"},
         {"a": 10.0, "b": 8 / 3, "c": 28.0, "r": -1.0},
-        "Wang and Wang 2008, A hyperchaos generated from Lorenz system",
+        "Wang and Wang 2008, Physica A 387, 3751",
         ("r", -8, 0, 81),
         start=[1, 1, 1, 1],
         step=0.005,
@@ -134,7 +135,7 @@ _SYSTEMS = (
     ),
     BuiltIn(
         System("henon", "map", {"x": "1 - a*x^2 + y", "y": "b*x"}, {"a": 1.4, "b": 0.3}),
-        "Henon 1976, A two-dimensional mapping with a strange attractor",
+        "Hénon 1976, Communications in Mathematical Physics 50, 69",
         _over("a", 0.2, 1.4, 241) | {"start": [0.1, 0.1], "iterations": 1000},
     ),
     _paper_map("logistic", "a*x*(1 - x)", 3.7, 0.1, (2.8, 4)),
@@ -145,6 +146,6 @@ _SYSTEMS = (
     _paper_map("spence", "a*abs(log(x))", 1.128, 2.388, (0.2, 1.8)),
     _paper_map("cusp", "1 - a*sqrt(abs(x))", 1.5, 0.555, (0.9, 1.9)),
     _paper_map("ricker", "a*x*exp(-x)", 20.0, 1.0, (5, 25)),
-    _paper_map("gauss", "mod(a/x, 1)", 1.7, 0.15, (1, 2)),
+    _paper_map("gauss", "mod(a/x, 1)", 1.7, 0.1537, (1, 2)),
 )
 BUILT_IN = {entry.system.name: entry for entry in _SYSTEMS}

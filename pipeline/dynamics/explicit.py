@@ -2,31 +2,33 @@
 
 import numpy as np
 
-from pipeline.dynamics.block import Block, evaluate
-from pipeline.dynamics.kernels import kernel
+from pipeline.dynamics.block import RATES, VALUES, Block, evaluate
+from pipeline.dynamics.kernels import call_field, kernel
+from pipeline.dynamics.vectors import LANES, add, load, multiply_add, store
+
+_TRIAL, _TOTAL = 0, 1
 
 
 @kernel
 def iterate(block: Block, n: int) -> None:
-    values, images = block.rows[0], block.rows[1]
-    evaluate(block, float(n), values)
-    for i in range(len(values)):
-        values[i] = images[i]
+    call_field(block.address, float(n), block.rows, block.parameters, block.rows, block.width, block.tangents)
 
 
 @kernel
 def runge_kutta_step(block: Block, stages: np.ndarray, n: int) -> None:
-    values, rates, h = block.rows[0], block.rows[1], block.step
-    trial, total = stages[0], stages[1]
-    evaluate(block, n * h, values)
-    for i in range(len(values)):
-        total[i] = rates[i]
-        trial[i] = values[i] + 0.5 * h * rates[i]
+    rows, h = block.rows, block.step
+    evaluate(block, n * h, rows)
+    for i in range(0, rows.shape[1], LANES):
+        rates = load(rows, RATES, i)
+        store(stages, _TOTAL, i, rates)
+        store(stages, _TRIAL, i, multiply_add(0.5 * h, rates, load(rows, VALUES, i)))
     for reach in (0.5 * h, h):
-        evaluate(block, (n + 0.5) * h, trial)
-        for i in range(len(values)):
-            total[i] += 2 * rates[i]
-            trial[i] = values[i] + reach * rates[i]
-    evaluate(block, (n + 1) * h, trial)
-    for i in range(len(values)):
-        values[i] += h / 6 * (total[i] + rates[i])
+        evaluate(block, (n + 0.5) * h, stages)
+        for i in range(0, rows.shape[1], LANES):
+            rates = load(rows, RATES, i)
+            store(stages, _TOTAL, i, multiply_add(2.0, rates, load(stages, _TOTAL, i)))
+            store(stages, _TRIAL, i, multiply_add(reach, rates, load(rows, VALUES, i)))
+    evaluate(block, (n + 1) * h, stages)
+    for i in range(0, rows.shape[1], LANES):
+        total = add(load(stages, _TOTAL, i), load(rows, RATES, i))
+        store(rows, VALUES, i, multiply_add(h / 6, total, load(rows, VALUES, i)))

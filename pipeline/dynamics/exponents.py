@@ -1,13 +1,13 @@
 """Exponents, their error and their running estimate, from the growth of each segment of a run.
 
-Sums over segments use `cumsum`, whose order of addition does not depend on the number of orbits.
+Sums over segments use the built-in `sum`, whose order of addition does not depend on the number of orbits.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.shape import EIGHTH, HALF, SEGMENTS
+from pipeline.dynamics.watch import EIGHTH, HALF, SEGMENTS
 
 
 class Estimate(NamedTuple):
@@ -20,26 +20,36 @@ class Estimate(NamedTuple):
     running_steps: np.ndarray
 
 
+def accumulated(rows: np.ndarray, operation: np.ufunc = np.add) -> np.ndarray:
+    """Like `operation.accumulate`, which is many times slower along a first axis."""
+    totals = rows.copy()
+    for row in range(1, len(rows)):
+        operation(totals[row - 1], totals[row], out=totals[row])
+    return totals
+
+
+def of_vector(growth: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """(segments, orbits): the growth of each orbit's chosen vector."""
+    return growth.reshape(len(growth), -1).take(chosen * len(chosen) + np.arange(len(chosen)), axis=1)
+
+
 def estimate(growth: np.ndarray, marks: np.ndarray, first: np.ndarray, lived: np.ndarray) -> Estimate:
     """Uses each orbit's segments from `first` on, as far as it `lived`. The error is that of batch means."""
-    segments = np.arange(SEGMENTS)[:, None]
-    ends = np.minimum(marks[:, None], lived)
+    count, segments = len(first), np.arange(SEGMENTS)[:, None]
+    ends = np.minimum(marks[:, None].astype(float), lived)
     lengths = np.diff(ends, axis=0) * (segments >= first)
-    growth = growth * (lengths > 0)[:, None]
-    totals, elapsed, count = growth.cumsum(axis=0), lengths.cumsum(axis=0), (lengths > 0).sum(axis=0)
-    exponents = totals[-1] / elapsed[-1]
-    scatter = np.square(growth - exponents * lengths[:, None]).cumsum(axis=0)[-1]
-    errors = np.sqrt(scatter * count / (count - 1)) / elapsed[-1]
-    order, orbit = np.argsort(-exponents, axis=0, kind="stable"), np.arange(len(first))
-    rows = np.argsort(lengths == 0, axis=0, kind="stable")
-    padding = np.where(segments < count, 1.0, np.nan)
-    return Estimate(
-        exponents[order, orbit],
-        np.where(count > 1, errors[order, orbit], np.nan),
-        elapsed[-1],
-        totals[rows, order[0], orbit] / elapsed[rows, orbit] * padding,
-        ends[1:][rows, orbit] * padding,
-    )
+    used = lengths > 0
+    growth, batches, elapsed = growth * used[:, None], used.sum(axis=0), accumulated(lengths)
+    exponents = sum(growth) / elapsed[-1]
+    scatter = sum(np.square(gain - exponents * length) for gain, length in zip(growth, lengths, strict=True))
+    errors = np.where(batches > 1, np.sqrt(scatter * batches / (batches - 1)) / elapsed[-1], np.nan)
+    order = np.argsort(-exponents, axis=0, kind="stable")
+    cells = (segments + first) * count + np.arange(count)
+    running = (accumulated(of_vector(growth, order[0])) / elapsed).take(cells, mode="clip")
+    running_steps = ends[1:].take(cells, mode="clip")
+    running[segments >= batches] = running_steps[segments >= batches] = np.nan
+    exponents, errors = (np.take_along_axis(values, order, axis=0) for values in (exponents, errors))
+    return Estimate(exponents, errors, elapsed[-1], running, running_steps)
 
 
 def sharpened(plain: Estimate, tapered: np.ndarray, regular: np.ndarray) -> Estimate:
@@ -56,21 +66,21 @@ def sharpened(plain: Estimate, tapered: np.ndarray, regular: np.ndarray) -> Esti
 def end_of_transient(growth: np.ndarray, marks: np.ndarray, earliest: int) -> np.ndarray:
     """The first segment from which every vector grows as it does in the second half."""
     lengths = np.diff(marks)[:, None, None]
-    rate = growth[HALF:].cumsum(axis=0)[-1] / (marks[-1] - marks[HALF])
+    rate = sum(growth[HALF:]) / (marks[-1] - marks[HALF])
     surplus = growth - rate * lengths
-    spread = np.sqrt(np.square(surplus[HALF:]).cumsum(axis=0)[-1] / (HALF - 1))
+    spread = np.sqrt(sum(np.square(surplus[HALF:])) / (HALF - 1))
     first = np.full(growth.shape[-1], HALF)
     for candidate in (2 * EIGHTH, EIGHTH, 0):
         if candidate >= earliest:
             count = HALF - candidate
             allowed = 3 * spread * np.sqrt(count * (1 + count / HALF))
-            alike = (np.abs(surplus[candidate:HALF].cumsum(axis=0)[-1]) <= allowed).all(axis=0)
+            alike = (np.abs(sum(surplus[candidate:HALF])) <= allowed).all(axis=0)
             first[alike] = candidate
     return first
 
 
 def kaplan_yorke(exponents: np.ndarray) -> np.ndarray:
     """The dimension at which the summed exponents, (variables, orbits) largest first, pass through zero."""
-    sums = exponents.cumsum(axis=0)
+    sums = accumulated(exponents)
     share = np.clip(1 + sums / np.abs(exponents), 0, 1)
-    return np.where(sums >= 0, 1.0, share).cumsum(axis=0)[-1]
+    return sum(np.where(sums >= 0, 1.0, share))

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.exponents import end_of_transient, estimate
+from pipeline.dynamics.exponents import end_of_transient, estimate, of_vector
 from pipeline.dynamics.graph import Graph
-from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
+from pipeline.dynamics.orbits import EVENTS, Events, Orbits, Stretch
 from pipeline.dynamics.report import Window, report, window_of
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.rule import OPEN, Evidence, Traits, judge
-from pipeline.dynamics.shape import EIGHTH, HALF, SEGMENTS, Envelope, shape_of
-from pipeline.dynamics.watch import HIGH, LOW
+from pipeline.dynamics.shape import Envelope, shape_of
+from pipeline.dynamics.watch import EIGHTH, HALF, HIGH, LOW, SEGMENTS
 
 # Shorter runs are continued before they are judged at all.
 _LEAST_JUDGED = 1024
@@ -28,7 +28,6 @@ class _History(NamedTuple):
     envelope: Envelope
     growth: np.ndarray
     window: Window
-    of_rate: np.ndarray
     repeated: np.ndarray
 
 
@@ -48,10 +47,10 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
         final = longest is None or begin + 2 * length > longest
         judged = final or length >= _LEAST_JUDGED
         if history is None:
-            seen = _advance(orbits, marks, int(marks[HALF]), judged, np.zeros((dimension, count), bool))
+            seen = _advance(orbits, marks, int(marks[HALF]), judged)
             history = _begin(batch, seen, marks, low, high)
         else:
-            seen = _advance(orbits, marks[HALF:], int(marks[HALF]), judged, history.of_rate)
+            seen = _advance(orbits, marks[HALF:], int(marks[HALF]), judged)
             history = _extend(history, seen)
         length *= 2
         if not judged:
@@ -64,14 +63,12 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
             first = (
                 end_of_transient(history.growth, marks, EIGHTH if batch.discard is None else 0) * ~overflowed
             )
-        leader = history.growth[HALF:].cumsum(axis=0)[-1].argmax(axis=0)
         evidence = Evidence(
             shape=shape_of(history.envelope, history.high - history.low),
-            growth=history.growth[:, leader, np.arange(len(leader))],
+            growth=of_vector(history.growth, sum(history.growth[HALF:]).argmax(axis=0)),
             estimate=estimate(history.growth, marks, first, orbits.lived),
             events=seen.events,
-            counts=seen.counts,
-            of_rate=history.of_rate,
+            of_rate=orbits.of_rate,
             steps=int(marks[-1] - marks[HALF]),
             continued=longest is not None,
             fractional=history.fractional,
@@ -85,25 +82,23 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
             results.put(history.rows, report(batch, evidence, judgement, history.window, seen, marks, orbits))
         if not still_open.any():
             return results
-        history = history._replace(
-            of_rate=evidence.shape.accumulating & (not traits.is_map), repeated=~np.isnan(judgement.period)
-        )
-        history = _chosen(history, still_open)
+        history = _chosen(history._replace(repeated=~np.isnan(judgement.period)), still_open)
+        orbits.of_rate = evidence.shape.accumulating
         orbits.keep(still_open)
 
 
-def _advance(orbits: Orbits, marks: np.ndarray, middle: int, judged: bool, of_rate: np.ndarray) -> Stretch:
+def _advance(orbits: Orbits, marks: np.ndarray, middle: int, judged: bool) -> Stretch:
     """A map's events are its last iterates."""
-    dimension, count = of_rate.shape
-    steps = int(marks[-1]) - middle
-    kept = min(EVENTS, steps) if orbits.is_map and judged else 0
+    dimension, count = orbits.of_rate.shape
+    kept = min(EVENTS, int(marks[-1]) - middle) if orbits.is_map and judged else 0
     tail = np.empty((count, dimension, kept))
-    seen = orbits.advance(marks, tail, middle if judged else None, of_rate)
+    seen = orbits.advance(marks, tail, middle if judged else None)
     if not kept:
         return seen
-    events = np.empty((count, 1, EVENTS, 1 + dimension))
-    events[:, 0, :kept, 0], events[:, 0, :kept, 1:] = np.arange(kept), tail.swapaxes(1, 2)
-    return seen._replace(events=events, counts=np.full((count, 1), steps))
+    times = np.arange(EVENTS, dtype=float).reshape(1, 1, -1)
+    if kept < EVENTS:
+        tail = np.pad(tail, ((0, 0), (0, 0), (0, EVENTS - kept)))
+    return seen._replace(events=Events(times, tail[:, None], np.full((count, 1), kept)))
 
 
 def _begin(batch: Batch, seen: Stretch, marks: np.ndarray, low: np.ndarray, high: np.ndarray) -> _History:
@@ -117,7 +112,6 @@ def _begin(batch: Batch, seen: Stretch, marks: np.ndarray, low: np.ndarray, high
         envelope=envelope,
         growth=seen.growth,
         window=window_of(envelope, seen.growth, marks, high - low),
-        of_rate=np.zeros(low.shape, bool),
         repeated=np.zeros(count, bool),
     )
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.block import RECENT, Block
+from pipeline.dynamics.block import RATES, RECENT, Block
 from pipeline.dynamics.kernels import call_field, kernel
 from pipeline.dynamics.machine_code import MachineFunction
 
@@ -95,7 +95,7 @@ def _retrace(block: Block, jumps: Jumps, n: int, lane: int, caputo: bool) -> Non
             for i in range(dimension):
                 kick = share * (jumps.late[0, i] - jumps.early[0, i]) * jumps.switches[0, c, level] / approach
                 if caputo:
-                    block.rows[1, (c * dimension + i) * block.width + lane] += kick / h
+                    block.rows[RATES, (c * dimension + i) * block.width + lane] += kick / h
                 else:
                     point[c, i] += kick
         _evaluate_sides(block, jumps, time, before, after)

@@ -15,6 +15,7 @@ from pipeline.dynamics.syntax import COMPARISONS
 _DOUBLE, _INDEX, _POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
 # function(time, states, parameters, out, width, tangents), for `width` orbits side by side. States and out
 # are (1 + tangents, rows, width): first the values, then their derivatives along each tangent vector.
+# They may be the same array, since each column is read before it is written.
 SIGNATURE = ir.FunctionType(ir.VoidType(), [_DOUBLE, _POINTER, _POINTER, _POINTER, _INDEX, _INDEX])
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_double, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 2)
 _VECTOR_WIDTH = 8

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.block import RECENT, new_block
-from pipeline.dynamics.caputo import new_memory, row_count
+from pipeline.dynamics.block import CHUNK, RECENT, new_block
+from pipeline.dynamics.caputo import MODES, Memory, mode_count, new_memory
 from pipeline.dynamics.field import compiled
 from pipeline.dynamics.jumps import new_jumps
 from pipeline.dynamics.kernels import aligned
 from pipeline.dynamics.march import march
 from pipeline.dynamics.tangents import new_frame
-from pipeline.dynamics.watch import STATISTICS, Maxima, new_maxima
+from pipeline.dynamics.watch import EIGHTH, SCALE, STATISTICS, Maxima, new_notes
 
 # The latest maxima, or iterates, that are kept of each variable.
 EVENTS = 256
@@ -26,14 +26,21 @@ _LEAST_HORIZON = 2**19
 _GROUP_BYTES = 24e6
 
 
+class Events(NamedTuple):
+    """As in Maxima, with one row per orbit."""
+
+    times: np.ndarray
+    states: np.ndarray
+    counts: np.ndarray
+
+
 class Stretch(NamedTuple):
     """What one `advance` saw."""
 
-    statistics: np.ndarray  # (STATISTICS, segments, variables, orbits)
+    statistics: np.ndarray  # (STATISTICS, eighths, variables, orbits)
     growth: np.ndarray  # (segments, tangents, orbits)
     tapered: np.ndarray  # as in Frame
-    events: np.ndarray  # a flow's, as in Maxima
-    counts: np.ndarray
+    events: Events
 
 
 def longest_horizon(steps: int) -> int:
@@ -45,7 +52,7 @@ def in_groups(batch: Batch, threads: int, work: Callable[[slice], None]) -> None
     """Calls `work` on slices of the batch that are small enough to bound its memory."""
     dimension = len(batch.system.variables)
     events = EVENTS * dimension * (1 if batch.system.kind == "map" else 1 + dimension)
-    fitting = max(1, int(_GROUP_BYTES / 8 / (events + 600 * dimension + 64 * dimension**2)))
+    fitting = max(1, int(_GROUP_BYTES / 8 / (events + 300 * dimension + 64 * dimension**2)))
     # Several groups per thread even out orbits that are continued for longer.
     shared = math.ceil(len(batch) / (1 if threads == 1 else 2 * threads) / 8) * 8
     size = max(1, min(shared, fitting if fitting < 64 else fitting // 64 * 64))
@@ -61,36 +68,42 @@ def in_groups(batch: Batch, threads: int, work: Callable[[slice], None]) -> None
 class Orbits:
     """Arrays have the orbit as their last axis.
 
-    The rows of `frame` are the first tangent vectors, and `restart` is the number of steps between restarts.
+    The rows of `frame` are the first tangent vectors. `longest` is the most steps that they may be asked for,
+    and `restart` the number of steps between restarts.
     """
 
     def __init__(
-        self, batch: Batch, frame: np.ndarray, restart: int | None = None, every: int = RENORMALISE_EVERY
+        self,
+        batch: Batch,
+        frame: np.ndarray,
+        longest: int,
+        restart: int | None = None,
+        every: int = RENORMALISE_EVERY,
     ) -> None:
         count, dimension = batch.starts.shape
-        self.field, self.step, self.is_map = (
-            compiled(batch.system),
-            float(batch.step),
-            batch.system.kind == "map",
-        )
+        self.field, self.step = compiled(batch.system), float(batch.step)
+        self.is_map = batch.system.kind == "map"
         # The weights depend on their span, so it depends on nothing but the orbit's own length; as a
         # power of two, it lets a longer run usually begin with the same bits as a shorter one.
-        self.span = restart or max(2**20, 1 << (longest_horizon(int(batch.steps)) - 1).bit_length())
-        self.every = 1 if self.is_map else every
+        self.span = restart or max(2**20, 1 << (int(longest) - 1).bit_length())
+        # One step of a map can bring two vectors within rounding of each other.
+        self.every = (CHUNK if dimension == 1 else 1) if self.is_map else every
         self.parameters = batch.parameters.T
         self.orders = None if batch.orders is None else batch.orders.T
-        self.state = np.zeros(
-            (2 if self.orders is None else row_count(self.span), 1 + len(frame), dimension, count)
-        )
+        self.faded = np.zeros(mode_count(self.span))
+        rows = 2 if self.orders is None else MODES + len(self.faded)
+        self.state = np.zeros((rows, 1 + len(frame), dimension, count))
         self.state[0, 0] = batch.starts.T
         self.state[0, 1:] = frame[:, :, None]
         self.recent = np.tile(batch.starts.T, (RECENT, 1, 1))
         self.lived, self.scale = np.zeros(count, np.int64), np.zeros((dimension, count))
+        # Set for variables whose rate, not value, should be searched for maxima.
+        self.of_rate = np.zeros((dimension, count), bool)
 
     def keep(self, chosen: np.ndarray) -> None:
         self.parameters, self.state = self.parameters[..., chosen], self.state[..., chosen]
         self.recent, self.lived = self.recent[..., chosen], self.lived[chosen]
-        self.scale = self.scale[:, chosen]
+        self.scale, self.of_rate = self.scale[:, chosen], self.of_rate[:, chosen]
         self.orders = None if self.orders is None else self.orders[:, chosen]
 
     def advance(
@@ -98,7 +111,6 @@ class Orbits:
         marks: np.ndarray,
         tail: np.ndarray,
         middle: int | None = None,
-        of_rate: np.ndarray | None = None,
     ) -> Stretch:
         """Steps from the first of `marks` to the last, leaving the last states in `tail`.
 
@@ -106,56 +118,56 @@ class Orbits:
         """
         _, columns, dimension, count = self.state.shape
         segments, kept = len(marks) - 1, 0 if self.is_map or middle is None else EVENTS
+        rings = (count, dimension)
         seen = Stretch(
-            np.empty((STATISTICS, segments, dimension, count)),
+            np.empty((STATISTICS, math.ceil(segments / EIGHTH), dimension, count)),
             np.empty((segments, columns - 1, count)),
             np.empty((2, columns, count)),
-            np.empty((count, dimension, kept, 1 + dimension)),
-            np.zeros((count, dimension), np.int64),
+            Events(np.empty((*rings, kept)), np.empty((*rings, dimension, kept)), np.zeros(rings, np.int64)),
         )
-        of_rate = np.zeros((dimension, count)) if of_rate is None else of_rate.astype(float)
         middle, width = int(marks[-1] if middle is None else middle), self._width()
         for first in range(0, count, width):
             lanes = slice(first, first + width)
-            maxima = new_maxima(
-                seen.events[lanes], seen.counts[lanes], of_rate[:, lanes], self.scale[:, lanes]
-            )
-            self._advance_block(lanes, marks, middle, None if self.is_map else maxima, seen, tail[lanes])
-            self.scale[:, lanes] = maxima.scale.reshape(dimension, -1)
+            memory = self._advance_block(lanes, marks, middle, seen, tail[lanes])
+        if memory is not None:
+            self.faded = memory.faded
         return seen
 
     def _width(self) -> int:
         """As many lanes as keep a block's working arrays in the processor's cache."""
         rows, columns, dimension, _ = self.state.shape
         values = (512 if rows > 2 else 1024) // (columns * dimension)
-        return min(128, max(32, values // 32 * 32)) if columns * dimension <= 128 else 8
+        return min(256, max(32, values // 32 * 32)) if columns * dimension <= 128 else 16
 
     def _advance_block(
-        self,
-        lanes: slice,
-        marks: np.ndarray,
-        middle: int,
-        maxima: Maxima | None,
-        seen: Stretch,
-        tail: np.ndarray,
-    ) -> None:
-        state, recent, done = self.state[..., lanes], self.recent[..., lanes], int(marks[0])
-        block = new_block(self.field.function.address, self.step, self.parameters[:, lanes], state, recent)
-        memory = stages = jumps = None
+        self, lanes: slice, marks: np.ndarray, middle: int, seen: Stretch, tail: np.ndarray
+    ) -> Memory | None:
+        state, recent, scale = self.state[..., lanes], self.recent[..., lanes], self.scale[:, lanes]
         orders = None if self.orders is None else self.orders[:, lanes]
+        block = new_block(self.field.function.address, self.step, self.parameters[:, lanes], state, recent)
+        memory = stages = jumps = maxima = None
         if orders is not None:
-            memory = new_memory(block, orders, self.span, done)
+            memory = new_memory(block, orders, self.span, self.faded)
         elif not self.is_map:
             stages = aligned((2, block.rows.shape[1]))
         if self.field.switches is not None:
             jumps = new_jumps(block, self.field.switches, orders)
-        segments, frame = len(marks) - 1, new_frame(block, self.every, self.lived[lanes], middle)
-        statistics = aligned((segments, STATISTICS, recent[0].size))
-        growth = np.zeros((segments, block.tangents, block.width))
+        if not self.is_map:
+            maxima = Maxima(
+                *(part[lanes] for part in seen.events), new_notes(block, self.of_rate[:, lanes], scale)
+            )
+        frame = new_frame(block, self.every, self.is_map, self.lived[lanes], middle)
+        statistics = aligned((seen.statistics.shape[1], STATISTICS, block.recent.shape[1]))
+        growth = np.zeros((len(marks) - 1, block.tangents, block.width))
+
         march(block, memory, stages, jumps, maxima, frame, marks, statistics, growth, tail)
-        state[:] = block.rows[:, : state[0].size].reshape(state.shape)
-        recent[:] = block.recent.reshape(recent.shape)
-        seen.statistics[..., lanes] = statistics.reshape(segments, STATISTICS, *recent.shape[1:]).swapaxes(
-            0, 1
-        )
+
+        def unpadded(table: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+            return table[..., : math.prod(shape)].reshape(*table.shape[:-1], *shape)
+
+        state[:], recent[:] = unpadded(block.rows, state.shape[1:]), unpadded(block.recent, scale.shape)
+        seen.statistics[..., lanes] = unpadded(statistics, scale.shape).swapaxes(0, 1)
         seen.growth[..., lanes], seen.tapered[..., lanes] = growth, frame.tapered
+        if maxima is not None:
+            scale[:] = unpadded(maxima.notes[SCALE], scale.shape)
+        return memory

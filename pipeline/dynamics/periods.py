@@ -11,62 +11,78 @@ _LEAST_EVENTS = 6
 
 @entry_point
 def find_periods(
-    events: np.ndarray, counts: np.ndarray, tolerance: np.ndarray, adjacent: bool, periods: np.ndarray
+    times: np.ndarray,
+    states: np.ndarray,
+    counts: np.ndarray,
+    tolerance: np.ndarray,
+    timing: float,
+    adjacent: bool,
+    periods: np.ndarray,
 ) -> None:
     """Sets `periods`, (orbits), to the shortest period in steps that any ring of events shows, or NaN.
 
-    `events` is (orbits, rings, kept, 1 + variables), time first, and `counts` is (orbits, rings).
-    `tolerance` is (orbits, 1 + variables). The time's is a share of the period. A negative one marks
-    a variable that accumulates, whose mean gain per period is allowed for. `adjacent` compares each period with the next alone, which
-    forgives a slow drift; otherwise all are compared with the last, which exposes a torus near resonance.
+    The events are as in Maxima; maps share one row of `times`. `tolerance` is (orbits, variables), and is
+    negative for a variable that accumulates, whose mean gain is allowed for. `timing` is the share by which
+    periods may differ. `adjacent` compares each period with the next alone, which forgives a slow drift;
+    otherwise all are compared with the last, which exposes a torus near resonance.
     """
-    for orbit in range(len(events)):
+    for orbit in range(len(states)):
         periods[orbit] = np.nan
-        for ring in range(events.shape[1]):
-            period = _period(events[orbit, ring], counts[orbit, ring], tolerance[orbit], adjacent)
+        for ring in range(states.shape[1]):
+            count, when = counts[orbit, ring], times[min(orbit, len(times) - 1), ring]
+            cycle = _cycle(states[orbit, ring], count, tolerance[orbit], adjacent)
+            period = _period(when, count, cycle, timing) if cycle else np.nan
             if period < periods[orbit] or np.isnan(periods[orbit]):
                 periods[orbit] = period
 
 
 @kernel
-def _period(events: np.ndarray, count: int, tolerance: np.ndarray, adjacent: bool) -> float:
-    size = len(events)
-    kept = min(count, size)
+def _cycle(states: np.ndarray, count: int, tolerance: np.ndarray, adjacent: bool) -> int:
+    """The fewest events after which the state recurs, three times at least; 0 if there is none."""
+    kept, mask = min(count, states.shape[1]), states.shape[1] - 1
     for cycle in range(1, (kept - 1) // 3 + 1 if kept >= _LEAST_EVENTS else 0):
-        mismatch = _mismatch(events, count, cycle, tolerance, adjacent, 1.0)
+        if abs(states[0, (count - 1) & mask] - states[0, (count - 1 - cycle) & mask]) > tolerance[0] > 0:
+            continue
+        mismatch = _mismatch(states, count, cycle, tolerance, adjacent, 1.0)
         if mismatch > 1:
             continue
         bound = _SEPARATION * mismatch
         for divisor in range(1, cycle // 2 + 1):
-            if cycle % divisor == 0 and _mismatch(events, count, divisor, tolerance, adjacent, bound) < bound:
-                return np.nan
-        laps = (kept - 1) // cycle
-        return (events[(count - 1) % size, 0] - events[(count - 1 - laps * cycle) % size, 0]) / laps
-    return np.nan
+            if cycle % divisor == 0 and _mismatch(states, count, divisor, tolerance, adjacent, bound) < bound:
+                return 0
+        return cycle
+    return 0
 
 
 @kernel
 def _mismatch(
-    events: np.ndarray, count: int, cycle: int, tolerance: np.ndarray, adjacent: bool, enough: float
+    states: np.ndarray, count: int, cycle: int, tolerance: np.ndarray, adjacent: bool, enough: float
 ) -> float:
     """The worst failure to repeat after `cycle` events, in tolerances; it stops once beyond `enough`."""
     # The ring's size is a power of two, so a mask finds an event's place.
-    mask, oldest, worst = len(events) - 1, max(count - len(events), 0), 0.0
-    all_laps = (count - 1 - oldest) // cycle
-    last, earliest = events[(count - 1) & mask], events[(count - 1 - all_laps * cycle) & mask]
-    for first in range(count - 1, count - 1 - cycle, -1):
-        laps = 0
-        for index in range(first - cycle, oldest - 1, -cycle):
-            event, following = events[index & mask], events[(index + cycle) & mask]
-            reference, laps = (following, 1) if adjacent else (events[first & mask], laps + 1)
-            for i in range(len(tolerance)):
-                if i == 0:
-                    miss = abs((following[0] - event[0]) * all_laps / (last[0] - earliest[0]) - 1)
-                else:
-                    gain = laps * (last[i] - earliest[i]) / all_laps if tolerance[i] < 0 else 0.0
-                    miss = abs(reference[i] - event[i] - gain)
-                miss /= abs(tolerance[i])
-                if not miss <= enough:
+    mask, oldest, worst = states.shape[1] - 1, max(count - states.shape[1], 0), 0.0
+    laps = (count - 1 - oldest) // cycle
+    for i in range(len(tolerance)):
+        values, limit, largest = states[i], enough * abs(tolerance[i]), 0.0
+        gain = (values[(count - 1) & mask] - values[(count - 1 - laps * cycle) & mask]) / laps
+        gain = gain if tolerance[i] < 0 else 0.0
+        for first in range(count - 1, count - 1 - cycle, -1):
+            expected = values[first & mask]
+            for index in range(first - cycle, oldest - 1, -cycle):
+                expected = (values[(index + cycle) & mask] if adjacent else expected) - gain
+                miss = abs(values[index & mask] - expected)
+                if miss > limit:
                     return np.inf
-                worst = max(worst, miss)
+                largest = miss if miss > largest else largest
+        worst = max(worst, largest / abs(tolerance[i]))
     return worst
+
+
+@kernel
+def _period(times: np.ndarray, count: int, cycle: int, timing: float) -> float:
+    mask, laps = len(times) - 1, (min(count, len(times)) - 1) // cycle
+    period = (times[(count - 1) & mask] - times[(count - 1 - laps * cycle) & mask]) / laps
+    for index in range(count - 1, count - 1 - laps * cycle, -cycle):
+        if abs(times[index & mask] - times[(index - cycle) & mask] - period) > timing * period:
+            return np.nan
+    return period

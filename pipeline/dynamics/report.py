@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.exponents import kaplan_yorke, sharpened
+from pipeline.dynamics.exponents import accumulated, kaplan_yorke, of_vector, sharpened
 from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
 from pipeline.dynamics.results import PEAKS, Results
 from pipeline.dynamics.rule import FINDINGS, REGULAR_GROWTH, Evidence, Judgement
-from pipeline.dynamics.shape import EIGHTH, HALF, Envelope
-from pipeline.dynamics.watch import ANCHOR, HIGH, LOW, SQUARES, SUM
+from pipeline.dynamics.shape import Envelope
+from pipeline.dynamics.watch import ANCHOR, EIGHTH, HALF, HIGH, LOW, SQUARES, SUM
 
 _REGIMES = np.array([finding.value[0] for finding in FINDINGS])
 _REASONS = np.array([finding.value[1] for finding in FINDINGS], object)
@@ -27,13 +27,11 @@ class Window(NamedTuple):
 
 
 def window_of(envelope: Envelope, growth: np.ndarray, marks: np.ndarray, reach: np.ndarray) -> Window:
-    leader = growth.cumsum(axis=0)[-1].argmax(axis=0)
-    gains = growth[EIGHTH:, leader, np.arange(len(leader))]
-    path = np.concatenate([np.zeros_like(gains[:1]), gains.cumsum(axis=0)])
+    path = accumulated(of_vector(growth, sum(growth).argmax(axis=0)))[EIGHTH - 1 :]
     late = envelope.range(4, 8)
     return Window(
         rate=(path[-1] - path[-1 - HALF]) / (marks[-1] - marks[HALF]),
-        surge=(path - np.minimum.accumulate(path, axis=0)).max(axis=0),
+        surge=(path - accumulated(path, np.minimum)).max(axis=0),
         range=late,
         lively=(late > 0.5 * reach).all(axis=0),
         growing=(late > 1.2 * envelope.range(2, 4)).any(axis=0),
@@ -62,7 +60,7 @@ def report(
     peaks = _peaks(orbits.is_map, evidence)
     peaks[judgement.settled.T] = np.nan
     peaks[:, :, 0] = np.where(judgement.settled, orbits.state[0, 0], peaks[:, :, 0].T).T
-    extent = _extent(seen.statistics[:, -HALF:], np.diff(marks[HALF:]))
+    extent = _extent(seen.statistics[:, -HALF // EIGHTH :], np.diff(marks[HALF::EIGHTH]))
     peaks[diverged] = extent[diverged] = np.nan
 
     # An autonomous flow has one exponent that is zero by construction; a torus has more.
@@ -94,32 +92,30 @@ def report(
 
 
 def _peaks(is_map: bool, evidence: Evidence) -> np.ndarray:
-    events, counts = evidence.events, np.minimum(evidence.counts, EVENTS) if is_map else evidence.counts
-    count, _, _, columns = events.shape
-    peaks = np.full((count, columns - 1, PEAKS), np.nan)
+    _, states, counts = evidence.events
     if is_map:
-        iterates = events[:, 0, max(counts[0, 0] - PEAKS, 0) : counts[0, 0], 1:].swapaxes(1, 2)
-        peaks[:, :, : iterates.shape[2]] = iterates
-        return peaks
+        iterates = states[:, 0, :, max(counts[0, 0] - PEAKS, 0) :][..., :PEAKS].copy()
+        iterates[..., counts[0, 0] :] = np.nan
+        return iterates
     index = np.maximum(counts - PEAKS, 0)[:, :, None] + np.arange(PEAKS)
-    own_values = np.diagonal(events[..., 1:], axis1=1, axis2=3).swapaxes(1, 2)
+    own_values = np.diagonal(states, axis1=1, axis2=2).swapaxes(1, 2)
     valid = (index < counts[:, :, None]) & ~evidence.of_rate.T[:, :, None]
-    return np.where(valid, np.take_along_axis(own_values, index % EVENTS, axis=2), peaks)
+    return np.where(valid, np.take_along_axis(own_values, index % EVENTS, axis=2), np.nan)
 
 
 def _fewest_maxima(evidence: Evidence, judgement: Judgement, period: np.ndarray) -> np.ndarray:
     """Maxima per period, in the variable that has fewest."""
-    counts = evidence.counts.T
+    counts = evidence.events.counts.T
     maxima = (counts * period / evidence.steps).round()
     return np.maximum(np.where(judgement.settled | (counts == 0), np.inf, maxima).min(axis=0), 1) + 0 * period
 
 
 def _extent(statistics: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Pools the segments' moments about the last one's anchor, which keeps a small spread accurate."""
+    """Pools the eighths' moments about the last one's anchor, which keeps a small spread accurate."""
     weights, origin = lengths[:, None, None], statistics[ANCHOR, -1]
     shift, sums = statistics[ANCHOR] - origin, statistics[SUM]
-    mean = (sums + weights * shift).cumsum(axis=0)[-1] / lengths.sum()
-    square = (statistics[SQUARES] + shift * (2 * sums + weights * shift)).cumsum(axis=0)[-1] / lengths.sum()
+    mean = sum(sums + weights * shift) / lengths.sum()
+    square = sum(statistics[SQUARES] + shift * (2 * sums + weights * shift)) / lengths.sum()
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     return np.stack([origin + mean, deviation, statistics[LOW].min(axis=0), statistics[HIGH].max(axis=0)]).T
 

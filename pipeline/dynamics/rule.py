@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.exponents import Estimate
-from pipeline.dynamics.orbits import EVENTS
+from pipeline.dynamics.orbits import EVENTS, Events
 from pipeline.dynamics.periods import find_periods
-from pipeline.dynamics.shape import EIGHTH, HALF, Shape
+from pipeline.dynamics.shape import Shape
+from pipeline.dynamics.watch import EIGHTH, HALF
 
 # E-folds in the second half of a run. Less would stop within many chaotic transients.
 FIRM_GROWTH = 100.0
@@ -33,6 +34,7 @@ class Finding(Enum):
     LONG_CYCLE = "periodic", "nearby orbits converge, on a cycle whose length could not be measured"
     CHAOS = "chaotic", "it is bounded, and nearby orbits separate steadily"
     WEAK_CHAOS = "chaotic", "it is bounded, and nearby orbits separate slowly or in bursts"
+    THIN_BANDS = "chaotic", "nearby orbits separate steadily, within bands too thin to see"
     ROUNDED_AWAY = (
         "chaotic",
         "rounding alone ends the stored orbit on an unstable cycle; nearby it is chaotic",
@@ -58,13 +60,12 @@ class Traits(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """Arrays have the orbit as their last axis, except `events` and `counts`, which are as in Maxima."""
+    """Arrays have the orbit as their last axis, except in `events`."""
 
     shape: Shape
     growth: np.ndarray  # (segments, orbits), of the vector that grew most in the second half
     estimate: Estimate
-    events: np.ndarray
-    counts: np.ndarray
+    events: Events
     of_rate: np.ndarray  # (variables, orbits): the events are maxima of the variable's rate
     steps: int  # in the second half
     continued: bool  # False if the run was only as long as asked for
@@ -82,10 +83,12 @@ class Judgement(NamedTuple):
 def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
     """Leaves OPEN what a longer run could change, unless this horizon is `final`."""
     shape, growth, estimate = evidence.shape, evidence.growth, evidence.estimate
-    quarters = growth[HALF:].reshape(4, EIGHTH, -1).cumsum(axis=1)[:, -1]
+    quarters = sum(growth[HALF:].reshape(4, EIGHTH, -1).swapaxes(0, 1))
     gained, lately = sum(quarters), growth[-1] + growth[-2]
 
-    creeping = shape.creeping & evidence.fractional & (gained < 1)
+    # Tails of different orders can cancel for a while, so a tiny one need not be shrinking.
+    faint = (shape.range < 1e-3 * shape.reach) & (evidence.events.counts.T <= 1) & ~shape.rising
+    creeping = (shape.creeping | faint) & evidence.fractional & (gained < 1)
     settled = shape.still | creeping | (final & shape.decaying & (gained < REGULAR_GROWTH))
     if traits.jumps:
         # Hopping to and fro across a surface is as still as a fixed step can hold it.
@@ -97,6 +100,7 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
     trend = np.where(bounded, shape.trend / shape.range, 0).max(axis=0)
     # A Caputo orbit drifts for ever, by less and less.
     level = trend < np.where(evidence.fractional | final, 1e-2, 1e-3)
+    level &= (shape.sustained | ~bounded).all(axis=0)
 
     period = _periods(traits, evidence, settled, accumulating, moving, adjacent=False)
     repeats = ~np.isnan(period)
@@ -115,7 +119,7 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
     swing = np.abs(growth[-EIGHTH:]).max(axis=0) * ~steady
     calm = gained < REGULAR_GROWTH + np.minimum(swing, 2 * REGULAR_GROWTH)
     contracting = (quarters < (-REGULAR_GROWTH if final else -FIRM_GROWTH / 4)).all(axis=0)
-    cycles = np.where(moving, evidence.counts.T, 0).max(axis=0)
+    cycles = np.where(moving, evidence.steps if traits.is_map else evidence.events.counts.T, 0).max(axis=0)
     enough = cycles >= (_TORUS_ITERATES if traits.is_map else _TORUS_MAXIMA)
     resting, unstable = settled.all(axis=0), (gained > 1) & steady
 
@@ -147,8 +151,8 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
 
 def _chatters(evidence: Evidence) -> np.ndarray:
     """Whether many maxima are only a few steps apart."""
-    known = np.arange(1, EVENTS) < evidence.counts[:, :, None]
-    return (((np.abs(np.diff(evidence.events[..., 0])) < 8) & known).sum(axis=2) > EVENTS // 4).any(axis=1)
+    known = np.arange(1, EVENTS) < evidence.events.counts[:, :, None]
+    return (((np.abs(np.diff(evidence.events.times)) < 8) & known).sum(axis=2) > EVENTS // 4).any(axis=1)
 
 
 def _periods(
@@ -159,30 +163,25 @@ def _periods(
     moving: np.ndarray,
     adjacent: bool,
 ) -> np.ndarray:
-    shape = evidence.shape
+    shape, (times, states, counts) = evidence.shape, evidence.events
     if traits.is_map:
         share = 1e-4 if adjacent else 1e-7
         tolerance = np.where(accumulating, -share * shape.wobble - 1e-13 * shape.size, share * shape.range)
-        counts = np.minimum(evidence.counts[:, :1], EVENTS) * moving.any(axis=0)[:, None]
+        counts = counts * moving.any(axis=0)[:, None]
     else:
         # Interpolation errs more where a step covers much of the range, and a jump is timed to one step.
         coarse = np.where(moving & ~accumulating, shape.speed / shape.range, 0).max(axis=0)
         tolerance = shape.range * (3e-4 + coarse**3) + 2 * traits.jumps * shape.speed
-        spacing = evidence.steps / np.maximum(evidence.counts.T, 1)
+        spacing = evidence.steps / np.maximum(counts.T, 1)
         wobble = 1e-4 * shape.wobble * spacing + (0.01 + 2 * traits.jumps) * shape.speed
         tolerance, share = np.where(accumulating, -wobble, tolerance), 3e-2 if traits.jumps else 3e-3
-        counts = evidence.counts * (moving & (accumulating == evidence.of_rate)).T
+        counts = counts * (moving & (accumulating == evidence.of_rate)).T
     # A variable that is dying away beside a cycle need not repeat; nor can a Caputo sum, which slows.
     exempt = settled | (accumulating & evidence.fractional)
-    columns = np.where(exempt, np.inf, tolerance)
-    table = np.ascontiguousarray(np.vstack([np.full(len(counts), share), columns]).T)
-    periods = np.empty(len(table))
+    tolerance = np.where(exempt, np.inf, tolerance).T.copy()
+    periods = np.empty(len(tolerance))
     find_periods(
-        evidence.events,
-        np.ascontiguousarray(counts * ~evidence.overflowed[:, None]),
-        table,
-        adjacent,
-        periods,
+        times, states, (counts * ~evidence.overflowed[:, None]).copy(), tolerance, share, adjacent, periods
     )
     # The end of a decay, and rounding noise on a plateau, repeat too, but they don't cover the range.
     covers = shape.sustained & (periods * shape.speed >= 0.5 * shape.range)

@@ -1,6 +1,6 @@
 """What each variable is doing late in a run: resting, accumulating, growing or moving within bounds.
 
-The run is cut into equal segments, and everything is judged by ratios between them, so no unit of time
+Everything is judged by ratios between eighths of the run, so no unit of time
 or of a variable enters. Arrays are (variables, orbits) unless they say otherwise.
 """
 
@@ -11,8 +11,6 @@ import numpy as np
 
 from pipeline.dynamics.watch import FASTEST, HIGH, LOW, SLOWEST
 
-SEGMENTS = 32
-EIGHTH, HALF = SEGMENTS // 8, SEGMENTS // 2
 _ROUNDING = 1e-11
 
 
@@ -26,14 +24,12 @@ class Envelope(NamedTuple):
 
     @classmethod
     def of(cls, statistics: np.ndarray) -> "Envelope":
-        return cls(*statistics[[LOW, HIGH, SLOWEST, FASTEST]]).pooled(EIGHTH)
-
-    def pooled(self, size: int) -> "Envelope":
-        low, high, slowest, fastest = (part.reshape(-1, size, *part.shape[1:]) for part in self)
-        return Envelope(low.min(axis=1), high.max(axis=1), slowest.min(axis=1), fastest.max(axis=1))
+        return cls(statistics[LOW], statistics[HIGH], statistics[SLOWEST], statistics[FASTEST])
 
     def doubled(self, later: "Envelope") -> "Envelope":
-        return Envelope(*map(np.concatenate, zip(self.pooled(2), later, strict=True)))
+        low, high, slowest, fastest = (part.reshape(-1, 2, *part.shape[1:]) for part in self)
+        pooled = low.min(axis=1), high.max(axis=1), slowest.min(axis=1), fastest.max(axis=1)
+        return Envelope(*map(np.concatenate, zip(pooled, later, strict=True)))
 
     def range(self, first: int, end: int) -> np.ndarray:
         return self.high[first:end].max(axis=0) - self.low[first:end].min(axis=0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.dynamics.batch import MAX_MAGNITUDE, Batch
-from pipeline.dynamics.orbits import Orbits, in_groups
+from pipeline.dynamics.orbits import Orbits, in_groups, longest_horizon
 from pipeline.errors import InputError
 
 MAX_VALUES = 2**30
@@ -22,7 +22,8 @@ def trajectories(batch: Batch, threads: int = 1) -> np.ndarray:
 
     def solve(group: slice) -> None:
         part = states[group]
-        Orbits(batch.take(group), frame=np.empty((0, shape[1]))).advance(np.array([0, batch.steps]), part)
+        orbits = Orbits(batch.take(group), np.empty((0, shape[1])), longest_horizon(batch.steps))
+        orbits.advance(np.array([0, batch.steps]), part)
         bounded = (part.max(axis=(1, 2)) < MAX_MAGNITUDE) & (part.min(axis=(1, 2)) > -MAX_MAGNITUDE)
         for row in np.flatnonzero(~bounded):
             part[row, :, np.argmin((np.abs(part[row]) < MAX_MAGNITUDE).all(axis=0)) :] = np.nan

@@ -134,7 +134,7 @@ class System:
             if not isinstance(name, str) or not NAME.fullmatch(name) or name in RESERVED:
                 raise InputError(
                     f"{name!r} can't be a name in system {self.name!r}. Use letters, digits and _, starting "
-                    f"with a letter, and none of: {', '.join(RESERVED)}. An equation is named by its variable."
+                    f"with a letter, and none of: {', '.join(RESERVED)}. Name an equation by its variable."
                 )
             if names.count(name) > 1:
                 raise InputError(

@@ -10,12 +10,14 @@ from pipeline.dynamics.block import Block
 from pipeline.dynamics.kernels import aligned, kernel
 
 # A vector that is wiped out, as on a superstable cycle, counts as shrinking to the rounding error.
-SMALLEST_FACTOR = 2.0**-52
-_LARGEST_FACTOR = 1e30
+WIPED = 2.0**-52
+# Growth is multiplied up, and kept in range by whole powers of this, because logarithms are slow.
+_RANGE = 2.0**420
 
 
 class Frame(NamedTuple):
     every: int  # steps between renormalisations
+    is_map: bool
     lived: np.ndarray  # (width): the last step at which the orbit was seen finite
     product: np.ndarray  # (tangents, width): growth whose logarithm is not taken yet
     alive: np.ndarray  # (width)
@@ -34,29 +36,29 @@ def slanted(dimension: int) -> np.ndarray:
     return np.eye(dimension) - 2 * np.outer(normal, normal) / math.fsum(normal**2)
 
 
-def new_frame(block: Block, every: int, lived: np.ndarray, middle: int) -> Frame:
+def new_frame(block: Block, every: int, is_map: bool, lived: np.ndarray, middle: int) -> Frame:
     product = aligned((block.tangents, block.width))
     product[:] = 1
-    alive, dot = aligned((block.width,)), aligned((block.recent.shape[1],))
+    alive, dot = aligned((block.width,)), aligned((block.columns[0].size,))
     tapered = np.zeros((2, block.tangents + 1, block.width))
-    return Frame(every, lived, product, alive, dot, middle, tapered, np.zeros(product.shape))
+    return Frame(every, is_map, lived, product, alive, dot, middle, tapered, np.zeros(product.shape))
 
 
 @kernel
-def renormalise(block: Block, frame: Frame, previous: int, n: int) -> None:
+def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n: int) -> None:
     """Modified Gram-Schmidt at step n. The same combinations are applied to the vectors' whole memory."""
     columns, alive, dot = block.columns, frame.alive, frame.dot
     dimension, width = columns.shape[1], block.width
+    least = WIPED
+    for _ in range(previous + 1, n if frame.is_map else 0):
+        least *= WIPED
     # A start on a map's critical point is a habit, not a property of the orbit.
-    wiped = 1.0 if n == 1 else SMALLEST_FACTOR
-    if dimension == 1 and len(block.rows) == 2:
-        _renormalise_line(block.columns[0, 0], block.columns[1, 0], frame, previous, n, wiped)
-        return
+    wiped = 1.0 if n == 1 else least
     for lane in range(width):
-        alive[lane] = frame.lived[lane] == previous
-    for i in range(dimension):
+        alive[lane] = (frame.lived[lane] == previous) & (abs(columns[0, 0, lane]) < MAX_MAGNITUDE)
+    for i in range(1, dimension):
         for lane in range(width):
-            alive[lane] = alive[lane] if abs(columns[0, i, lane]) < MAX_MAGNITUDE else 0.0
+            alive[lane] *= abs(columns[0, i, lane]) < MAX_MAGNITUDE
     for lane in range(width):
         frame.lived[lane] += (n - previous) * (alive[lane] > 0)
     for c in range(1, 1 + block.tangents):
@@ -64,46 +66,48 @@ def renormalise(block: Block, frame: Frame, previous: int, n: int) -> None:
             _dot(columns, c, earlier, dot)
             _combine(block, c, earlier, dot)
         _dot(columns, c, c, dot)
+        product, unusual = frame.product[c - 1], 0
         for lane in range(width):
             norm = math.sqrt(dot[lane])
-            frame.product[c - 1, lane] *= _factor(norm, wiped) if alive[lane] else 1.0
-            dot[lane] = 1 / norm if norm > 0 else 0.0
+            factor = _RANGE if norm > _RANGE else norm
+            factor = factor if norm > least else wiped
+            total = product[lane] * (factor if alive[lane] > 0 else 1.0)
+            product[lane], dot[lane] = total, 1 / norm if norm > 0 else 0.0
+            unusual += (alive[lane] > 0) & ((total > _RANGE) | (total < 1 / _RANGE) | (dot[lane] == 0))
         _combine(block, c, c, dot)
-        for i in range(dimension):
-            fresh = 1 / (1.5 + abs(i + 1 - c))
-            for lane in range(width):
-                columns[c, i, lane] = columns[c, i, lane] if dot[lane] > 0 else fresh
+        if unusual:
+            _mend(columns[c], c - 1, dot, product, growth[c - 1])
 
 
 @kernel
-def _renormalise_line(
-    state: np.ndarray, tangent: np.ndarray, frame: Frame, previous: int, n: int, wiped: float
+def _mend(
+    vector: np.ndarray, rank: int, inverse_norm: np.ndarray, product: np.ndarray, growth: np.ndarray
 ) -> None:
-    """One dimension needs no root or division, which would be most of a map's work."""
-    lived, product = frame.lived, frame.product[0]
-    for lane in range(len(state)):
-        factor, finite = _factor(abs(tangent[lane]), wiped), abs(state[lane]) < MAX_MAGNITUDE
-        alive = finite & (lived[lane] == previous)
-        lived[lane] += (n - previous) * alive
-        product[lane] *= factor if alive else 1.0
-        tangent[lane] = 1
+    """Brings products back into range, and replaces vectors that were lost."""
+    for lane in range(len(product)):
+        shift = 1 / _RANGE if product[lane] > _RANGE else 1.0
+        shift = _RANGE if product[lane] < 1 / _RANGE else shift
+        product[lane] *= shift
+        growth[lane] += np.sign(1 - shift) * math.log(_RANGE)
+    for i in range(len(vector)):
+        fresh = 1 / (1 + 3 * abs(i - rank))
+        for lane in range(len(product)):
+            vector[i, lane] = vector[i, lane] if inverse_norm[lane] > 0 else fresh
 
 
 @kernel
-def take_logarithms(frame: Frame, growth: np.ndarray, limit: float) -> None:
-    """Moves products beyond `limit`, either way, into `growth`. Rare logarithms keep maps fast."""
-    product, lower = frame.product, 1 / limit
-    for c in range(len(product)):
-        for lane in range(product.shape[1]):
-            if not lower < product[c, lane] < limit:
-                growth[c, lane] += math.log(product[c, lane])
-                product[c, lane] = 1
+def take_logarithms(frame: Frame, growth: np.ndarray) -> None:
+    for c in range(len(growth)):
+        for lane in range(growth.shape[1]):
+            if frame.product[c, lane] != 1:
+                growth[c, lane] += math.log(frame.product[c, lane])
+                frame.product[c, lane] = 1
 
 
 @kernel
 def taper(frame: Frame, growth: np.ndarray, previous: int, n: int, end: int) -> None:
     """Weights the growth between steps `previous` and n."""
-    take_logarithms(frame, growth, 1.0)
+    take_logarithms(frame, growth)
     weight = math.sin(math.pi * ((previous + n) / 2 - frame.middle) / (end - frame.middle)) ** 2
     for c in range(len(growth) + 1):
         for lane in range(growth.shape[1]):
@@ -112,12 +116,6 @@ def taper(frame: Frame, growth: np.ndarray, previous: int, n: int, end: int) -> 
                 gain, frame.sampled[c, lane] = growth[c, lane] - frame.sampled[c, lane], growth[c, lane]
             frame.tapered[0, c, lane] += weight * gain
             frame.tapered[1, c, lane] += weight * weight * gain
-
-
-@kernel
-def _factor(norm: float, wiped: float) -> float:
-    capped = _LARGEST_FACTOR if norm > _LARGEST_FACTOR else norm
-    return capped if norm > SMALLEST_FACTOR else wiped
 
 
 @kernel

@@ -1,106 +1,143 @@
-"""What is noted of an orbit's shape as it goes by, in place of the orbit itself."""
+"""What is noted of an orbit's shape as it goes by, in place of the orbit itself.
+
+These kernels read a few steps at a time from the block's ring of recent states.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pipeline.dynamics.block import RECENT, Block
-from pipeline.dynamics.kernels import kernel
+from pipeline.dynamics.block import RECENT, VALUES, Block
+from pipeline.dynamics.kernels import aligned, kernel
+from pipeline.dynamics.vectors import (
+    LANES,
+    above,
+    add,
+    greater,
+    lesser,
+    load,
+    multiply,
+    multiply_add,
+    store,
+    subtract,
+)
 
-# Per segment and variable: its range, the range of its change per step, and moments about its first value.
+# A run is cut into equal segments for its growth, and into eighths for its shape.
+SEGMENTS, EIGHTH, HALF = 32, 4, 16
+# Per eighth and variable: its range, the range of its change per step, and moments about its first value.
 LOW, HIGH, SLOWEST, FASTEST, ANCHOR, SUM, SQUARES = range(7)
 STATISTICS = 7
+# Per variable: 1 if it only accumulates, so that its rate is watched instead; its largest magnitude so
+# far; and its lowest value since its last maximum.
+_OF_RATE, SCALE, _TROUGH = range(3)
 # A rise of less than this share of a variable's size is rounding noise, not a maximum.
 _PROMINENCE = 1e-12
 
 
 class Maxima(NamedTuple):
-    """The time, in steps, and the whole state at each variable's latest maxima."""
+    """Rings of the latest maxima of each variable."""
 
-    events: np.ndarray  # (width, variables, kept, 1 + variables), a ring
+    times: np.ndarray  # (width, variables, kept), in steps
+    states: np.ndarray  # (width, variables, variables, kept): the whole state at those times
     counts: np.ndarray  # (width, variables)
-    of_rate: np.ndarray  # (variables * width): 1 where a variable only accumulates, so its rate is watched
-    scale: np.ndarray  # the largest magnitude so far; like the rest, per variable and lane
-    trough: np.ndarray  # the lowest value since the last maximum
-    found: np.ndarray
+    notes: np.ndarray  # (3, variables * width), padded
 
 
-def new_maxima(events: np.ndarray, counts: np.ndarray, of_rate: np.ndarray, scale: np.ndarray) -> Maxima:
-    size = scale.size
-    return Maxima(
-        events, counts, of_rate.flatten(), scale.flatten(), np.full(size, np.inf), np.zeros(size, np.uint8)
+def new_notes(block: Block, of_rate: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    notes = aligned((3, block.recent.shape[1]))
+    notes[_OF_RATE, : scale.size], notes[SCALE, : scale.size], notes[_TROUGH] = (
+        of_rate.flat,
+        scale.flat,
+        np.inf,
     )
+    return notes
 
 
 @kernel
-def open_segment(block: Block, statistics: np.ndarray) -> None:
-    state = block.rows[0]
-    for i in range(statistics.shape[1]):
-        statistics[LOW, i] = statistics[HIGH, i] = statistics[ANCHOR, i] = state[i]
-        statistics[SLOWEST, i], statistics[FASTEST, i] = np.inf, -np.inf
-        statistics[SUM, i] = statistics[SQUARES, i] = 0
+def begin_statistics(block: Block, statistics: np.ndarray) -> None:
+    for i in range(0, statistics.shape[1], LANES):
+        for row in (LOW, HIGH, ANCHOR):
+            store(statistics, row, i, load(block.rows, VALUES, i))
+        store(statistics, SLOWEST, i, np.inf)
+        store(statistics, FASTEST, i, -np.inf)
 
 
 @kernel
-def observe(block: Block, statistics: np.ndarray, n: int) -> None:
-    state, previous, latest = block.rows[0], block.recent[(n - 1) % RECENT], block.recent[n % RECENT]
-    low, high, slowest, fastest = statistics[LOW], statistics[HIGH], statistics[SLOWEST], statistics[FASTEST]
-    anchor, total, squares = statistics[ANCHOR], statistics[SUM], statistics[SQUARES]
-    for i in range(len(low)):
-        value, change, offset = state[i], state[i] - previous[i], state[i] - anchor[i]
-        low[i], high[i] = min(low[i], value), max(high[i], value)
-        slowest[i], fastest[i] = min(slowest[i], change), max(fastest[i], change)
-        total[i] += offset
-        squares[i] += offset * offset
-        latest[i] = value
+def observe(block: Block, statistics: np.ndarray, first: int, last: int) -> None:
+    """Takes in the steps after `first`, up to `last`."""
+    for i in range(0, statistics.shape[1], LANES):
+        low, high, anchor = load(statistics, LOW, i), load(statistics, HIGH, i), load(statistics, ANCHOR, i)
+        slowest, fastest = load(statistics, SLOWEST, i), load(statistics, FASTEST, i)
+        total, squares = load(statistics, SUM, i), load(statistics, SQUARES, i)
+        previous = load(block.recent, first % RECENT, i)
+        for n in range(first + 1, last + 1):
+            value = load(block.recent, n % RECENT, i)
+            change, offset = subtract(value, previous), subtract(value, anchor)
+            low, high = lesser(low, value), greater(high, value)
+            slowest, fastest = lesser(slowest, change), greater(fastest, change)
+            total, squares, previous = add(total, offset), multiply_add(offset, offset, squares), value
+        store(statistics, LOW, i, low)
+        store(statistics, HIGH, i, high)
+        store(statistics, SLOWEST, i, slowest)
+        store(statistics, FASTEST, i, fastest)
+        store(statistics, SUM, i, total)
+        store(statistics, SQUARES, i, squares)
 
 
 @kernel
 def note_scale(maxima: Maxima, statistics: np.ndarray) -> None:
-    for i in range(len(maxima.scale)):
-        maxima.scale[i] = max(maxima.scale[i], statistics[HIGH, i], -statistics[LOW, i])
+    for i in range(0, statistics.shape[1], LANES):
+        size = greater(load(statistics, HIGH, i), subtract(0.0, load(statistics, LOW, i)))
+        store(maxima.notes, SCALE, i, greater(size, load(maxima.notes, SCALE, i)))
 
 
 @kernel
-def note_maxima(block: Block, maxima: Maxima, n: int) -> None:
-    """Looks for maxima at step n - 2, the latest with two samples on either side."""
-    recent, (_, _, of_rate, scale, trough, found) = block.recent, maxima
-    a, b, c, d = (
-        recent[(n - 4) % RECENT],
-        recent[(n - 3) % RECENT],
-        recent[(n - 2) % RECENT],
-        recent[(n - 1) % RECENT],
-    )
-    count = 0
-    for i in range(len(found)):
-        left, middle, right = b[i] - of_rate[i] * a[i], c[i] - of_rate[i] * b[i], d[i] - of_rate[i] * c[i]
-        trough[i] = min(trough[i], left)
-        found[i] = (middle > left) & (middle >= right) & (middle - trough[i] > _PROMINENCE * scale[i])
-        count += found[i]
-    i = 0
-    while count:
-        if found[i]:
-            _note(block, maxima, n - 2, i)
-            trough[i] = np.inf
-            count -= 1
-        i += 1
+def note_maxima(block: Block, maxima: Maxima, first: int, last: int) -> None:
+    """Looks two steps behind each of these, so that a maximum has two samples on either side."""
+    recent, notes, size = block.recent, maxima.notes, maxima.counts.size
+    for i in range(0, size, LANES):
+        lag, trough = subtract(0.0, load(notes, _OF_RATE, i)), load(notes, _TROUGH, i)
+        noise, real_lanes = multiply(_PROMINENCE, load(notes, SCALE, i)), (1 << min(size - i, LANES)) - 1
+        left = multiply_add(lag, load(recent, (first - 3) % RECENT, i), load(recent, (first - 2) % RECENT, i))
+        middle = multiply_add(
+            lag, load(recent, (first - 2) % RECENT, i), load(recent, (first - 1) % RECENT, i)
+        )
+        for n in range(first - 1, last - 1):
+            right = multiply_add(lag, load(recent, n % RECENT, i), load(recent, (n + 1) % RECENT, i))
+            trough = lesser(left, trough)
+            found = (
+                above(middle, left)
+                & ~above(right, middle)
+                & above(subtract(middle, trough), noise)
+                & real_lanes
+            )
+            if found:
+                store(notes, _TROUGH, i, trough)
+                while found:
+                    _note(block, maxima, n, i + trailing_zeros(found))
+                    found &= found - 1
+                trough = load(notes, _TROUGH, i)
+            left, middle = middle, right
+        store(notes, _TROUGH, i, trough)
 
 
 @kernel
 def _note(block: Block, maxima: Maxima, n: int, at: int) -> None:
-    _, p1, p2, p3, p4 = _quartic(block.recent, n, at, maxima.of_rate[at])
+    maxima.notes[_TROUGH, at] = np.inf
+    _, p1, p2, p3, p4 = _quartic(block.recent, n, at, maxima.notes[_OF_RATE, at])
     shift = 0.0
-    for _ in range(3):
+    for _ in range(2):
         slope = p1 + shift * (2 * p2 + shift * (3 * p3 + shift * 4 * p4))
         bend = 2 * p2 + shift * (6 * p3 + shift * 12 * p4)
         shift = min(max(shift - slope / bend, -1.0), 1.0) if bend < 0 else shift
     variable, lane = divmod(at, block.width)
-    event = maxima.events[lane, variable, maxima.counts[lane, variable] % maxima.events.shape[2]]
+    place = maxima.counts[lane, variable] % maxima.times.shape[2]
     maxima.counts[lane, variable] += 1
-    event[0] = n + shift
-    for i in range(len(event) - 1):
+    maxima.times[lane, variable, place] = n + shift
+    for i in range(maxima.counts.shape[1]):
         p0, p1, p2, p3, p4 = _quartic(block.recent, n, i * block.width + lane, 0.0)
-        event[1 + i] = p0 + shift * (p1 + shift * (p2 + shift * (p3 + shift * p4)))
+        maxima.states[lane, variable, i, place] = p0 + shift * (p1 + shift * (p2 + shift * (p3 + shift * p4)))
 
 
 @kernel
@@ -113,6 +150,6 @@ def _quartic(recent: np.ndarray, n: int, at: int, of_rate: float) -> tuple[float
     middle = sample(0)
     near_odd, far_odd = sample(1) - sample(-1), sample(2) - sample(-2)
     near_even, far_even = sample(1) + sample(-1) - 2 * middle, sample(2) + sample(-2) - 2 * middle
-    odd = (8 * near_odd - far_odd) / 12, (far_odd - 2 * near_odd) / 12
-    even = (16 * near_even - far_even) / 24, (far_even - 4 * near_even) / 24
+    odd = (8 * near_odd - far_odd) * (1 / 12), (far_odd - 2 * near_odd) * (1 / 12)
+    even = (16 * near_even - far_even) * (1 / 24), (far_even - 4 * near_even) * (1 / 24)
     return middle, odd[0], even[0], odd[1], even[1]
