@@ -28,11 +28,7 @@ kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
 def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that Python calls: it releases the GIL, and is cached in the user's cache folder."""
     # numba only notices edits to the entry point's own file, not to the kernels that it calls.
-    sources = b"".join(
-        text
-        for path in sorted(Path(__file__).parent.glob("*.py"))
-        if b"dynamics.kernels" in (text := path.read_bytes())
-    )
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     folder = cache_folder(f"solvers/{hashlib.sha256(sources).hexdigest()[:16]}")
     with global_compiler_lock:
         users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)

@@ -40,7 +40,7 @@ NAME = re.compile(rf"[^\W\d{_RAISED}][^\W{_RAISED}]*")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
     rf"|(?:(?:np|numpy|math)\.)?(?P<name>{NAME.pattern})|(?P<raised>⁻?[{_RAISED}]+)"
-    r"|(?P<symbol>\*\*|[<>=!]=|&&|\|\||\S)"
+    r"|(?P<symbol>\*\*|[<>=!]=|&&|(?<=\s)\|\|(?=\s)|\S)"
 )
 
 

@@ -173,7 +173,8 @@ def starts():
     def seconds(cache, equation):
         code = (
             "import time, lyapscope\n"
-            f"lyapscope.lyapunov(dict(x='y', y='{equation}'), order=0.9, start=[1, 0], step=0.01, duration=20)\n"
+            f"system = dict(x='y', y='{equation}')\n"
+            "lyapscope.lyapunov(system, order=0.9, start=[1, 0], step=0.01, duration=20)\n"
             "print(time.process_time())"
         )
         environment = os.environ | {"LYAPSCOPE_CACHE": cache}

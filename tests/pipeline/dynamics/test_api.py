@@ -1,0 +1,84 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from lyapscope import lyapunov, simulate
+from pipeline.errors import InputError
+
+
+def test_a_single_orbit_unpacks_into_its_variables():
+    run = simulate("lorenz", duration=2, transient=1)
+    x, _, z = run
+    assert (run.time[0], run.time[-1], x.shape, np.shape(run)) == (1, 2, (201,), (3, 201))
+    assert (z == run["z"]).all()
+    assert repr(run) == "Simulation(x, y, z at 201 times)"
+
+
+def test_swept_settings_become_leading_axes():
+    run = simulate("henon", a=np.array([1.0, 1.2, 1.4]), parameters={"b": [0.2, 0.3]}, iterations=5)
+    assert {name: values.tolist() for name, values in run.axes.items()} == {
+        "b": [0.2, 0.3],
+        "a": [1, 1.2, 1.4],
+    }
+    assert (run.states[1, 2] == simulate("henon", iterations=5).states).all()
+
+
+def test_own_equations_with_definitions_and_a_swept_order():
+    settings = {"definitions": {"pull": "k*x"}, "start": [1, 1], "step": 0.01, "duration": 1}
+    run = simulate({"x": "-pull", "y": "-y"}, k=1, q=[0.5, 1], order={"x": "q", "y": 1}, **settings)
+    assert run["x"][:, -1] == pytest.approx([0.42758, np.exp(-1)], abs=1e-4)
+
+
+def test_results_as_a_table_and_as_text():
+    found = lyapunov("logistic", a=[2.5, 3.2, 3.9, 4.5], check_step=False)
+    table = found.table()
+    assert table["a"].to_list() == [2.5, 3.2, 3.9, 4.5]
+    assert table["period"].to_list() == [None, 2, None, None]
+    assert table["step_sensitive"].null_count() == 4
+    assert table["lambda1"][0] == pytest.approx(np.log(0.5))
+    assert repr(found) == "Spectra(1 chaotic, 1 diverged, 1 equilibrium, 1 periodic; over 4 a)"
+    single = lyapunov("logistic", a=3.2)
+    assert "period 2" in repr(single)
+    assert single.table()["regime"].to_list() == ["periodic"]
+
+
+@pytest.mark.parametrize(
+    ("system", "settings", "advice"),
+    [
+        ("lorentz", {}, "Did you mean 'lorenz'"),
+        ("lorenz", {"durration": 5}, "Did you mean 'duration'"),
+        ("lorenz", {"roh": 5}, "Did you mean 'rho'"),
+        ("lorenz", {"rule": "treshold"}, "Did you mean 'threshold'"),
+        ("lorenz", {"method": "restarts"}, "Did you mean 'restart'"),
+        ("lorenz", {"threads": 0}, "whole number"),
+        ("lorenz", {"kind": "map"}, "your own equations"),
+        (["x"], {}, "dict of equations"),
+        ({"x": "a*x"}, {"start": 1, "iterations": 5}, "Unknown name 'a'"),
+        ({"x": "x"}, {"b": 1, "start": 1, "iterations": 5}, "Unknown setting 'b'"),
+        ({"x": "x"}, {"start": 1, "step": 0.1}, "duration"),
+    ],
+)
+def test_mistakes_get_advice(system, settings, advice):
+    with pytest.raises(InputError, match=advice):
+        lyapunov(system, **settings)
+
+
+def test_processes_that_compile_at_once_share_one_cache(tmp_path):
+    """Each compiles another kind of solver; a later process must find both, and give the same numbers."""
+    calls = ["simulate('logistic').states.sum()", "simulate('lorenz', duration=1).states.sum()"]
+
+    def start(*printed):
+        code = f"from lyapscope import simulate; print({', '.join(printed)})"
+        environment = os.environ | {"LYAPSCOPE_CACHE": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+        return subprocess.Popen(
+            [sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE, text=True
+        )
+
+    first = [process.communicate()[0].strip() for process in [start(call) for call in calls]]
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
+    assert start(*calls).communicate()[0].split() == first
+    assert len(written) == 2
+    assert written == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
