@@ -36,12 +36,14 @@ def bifurcation(
         _diagram(cut, variable, colour, measured),
         _spectrum(cut, other),
     ]
+    methods = list(cut.outcomes.exponents)
     caption = sentences(
         "Regimes, bifurcation diagram and Lyapunov exponents.",
         cut.note,
+        "Solid exponents are by the {} method, dashed ones by {}.".format(*methods) if methods[1:] else "",
         "" if other is None or differences is None else _comparison(cut, other, differences),
         "" if measured is None else f"Measured: {len(measured.x)} recordings.",
-        method_note(cut.kind, cut.outcomes.exponents),
+        method_note(cut.kind, methods),
     )
     return Figure(x_axis, panels, caption)
 
@@ -150,8 +152,9 @@ def _spectrum(cut: Cut, other: Cut | None) -> Panel:
     curves = []
     for index, (method, exponents) in enumerate(spectra.items()):
         for k, values in enumerate(exponents[0].T[:_MOST_EXPONENTS]):
-            name = symbol(f"lambda{k + 1}") + (f", {method}" if len(spectra) > 1 else "")
-            curves.append(Line(cut.x, values, name, colours[k], 0.7, dashed=index > 0))
+            short = symbol(f"lambda{k + 1}")
+            name, width = f"{short}, {method}" if len(spectra) > 1 else short, 0.6 if k or index else 0.7
+            curves.append(Line(cut.x, values, name, colours[k], width, index > 0, method if index else short))
     first = next(iter(spectra.values()))
     spare = cycle(colours[min(first.shape[-1], _MOST_EXPONENTS) :])
     for name, exponents in zip(_start_names(cut)[1:], first[1:], strict=True):

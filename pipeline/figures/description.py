@@ -38,6 +38,7 @@ class Line:
     colour: str = INK
     width: float = 1.0
     dashed: bool = False
+    key: str = ""  # its entry in the legend, if shorter than `name`
     marked: bool = False  # with a dot at each point
     z: np.ndarray | None = None
 

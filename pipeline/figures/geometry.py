@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.figures.colours import SCALES
 from pipeline.figures.description import Axis, Heatmap, Line
 
-_MOST_TICKS = 20
+_MOST_TICKS, _LONGEST_TICK = 20, 18
 
 
 def cell_edges(centres: np.ndarray, axis: Axis) -> np.ndarray:
@@ -69,7 +69,10 @@ def colour_stops(heatmap: Heatmap) -> tuple[float, float, list[tuple[float, str]
 
 def named_ticks(axis: Axis) -> tuple[range, Sequence[str]]:
     stride = -(-len(axis.names) // _MOST_TICKS)
-    return range(0, len(axis.names), stride), axis.names[::stride]
+    names = [
+        name[: _LONGEST_TICK - 1] + "…" if name[_LONGEST_TICK:] else name for name in axis.names[::stride]
+    ]
+    return range(0, len(axis.names), stride), names
 
 
 def written_cells(heatmap: Heatmap) -> list[tuple[float, float, str, str]]:

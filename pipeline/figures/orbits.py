@@ -7,9 +7,11 @@ import numpy as np
 
 from pipeline.figures.colours import INK, NEUTRAL
 from pipeline.figures.description import Axis, Band, Figure, Guide, Heatmap, Layer, Line, Panel, Points
+from pipeline.figures.geometry import extremes
 from pipeline.figures.notation import rate_label, symbol, time_label
 
 _DOTTED_ITERATES = range(300, 20_000)  # fewer read best joined, and more are thinned to their outline
+_MOST_IN_SERIES = 200_000
 _SCALOGRAM_COLUMNS = 600
 _DECADES = 12  # of a power spectrum; below them lies only rounding
 
@@ -17,13 +19,18 @@ _DECADES = 12  # of a power spectrum; below them lies only rounding
 def series(
     signals: Mapping[str, np.ndarray], dt: float, time_unit: str | None = None, colour: str = INK
 ) -> Figure:
-    panels = []
+    panels, thinned = [], any(len(values) > _MOST_IN_SERIES for values in signals.values())
     for name, values in signals.items():
-        times = np.arange(len(values)) * dt
+        kept = extremes(values, _MOST_IN_SERIES // 2)
+        times, values = kept * dt, values[kept]
         dots = time_unit == "iteration" and len(values) in _DOTTED_ITERATES
         marks = Points(times, values, "", colour, 1.2) if dots else Line(times, values, "", colour, 0.5)
         panels.append(Panel(Axis(symbol(name)), [marks], height=max(0.18, min(0.45, 0.7 / len(signals)))))
-    return Figure(Axis(time_label(time_unit)), panels, "Time series.")
+    return Figure(
+        Axis(time_label(time_unit)),
+        panels,
+        "Time series" + ", thinned to local minima and maxima" * thinned + ".",
+    )
 
 
 def portrait(signals: Mapping[str, np.ndarray], dots: bool = False, colour: str = INK) -> Figure:

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from pipeline.figures.colours import INK
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Layer, Line, Panel, Points
@@ -88,10 +88,11 @@ def _draw(axes: Any, layer: Layer, x: Axis, y: Axis) -> dict[str, Artist]:
         key = axes.bar(layer.x, layer.y, color=colour)
     elif isinstance(layer, Line):
         places = thinned(layer, _BINS) if layer.z is None else (layer.x, layer.y, layer.z)
-        style: Any = {"color": colour, "linestyle": (0, (2, 1)) if layer.dashed else "-"}
+        style: Any = {"color": colour, "linestyle": (0, (3, 1.8)) if layer.dashed else "-"}
         style |= {"marker": "o", "markersize": 2} if layer.marked else {}
-        axes.plot(*places, **style, linewidth=layer.width, rasterized=len(places[0]) > _MOST_VECTOR_VERTICES)
-        key = Line2D([], [], **style, linewidth=1.2)
+        dense = len(places[0]) > _MOST_VECTOR_VERTICES
+        axes.plot(*places, **style, linewidth=layer.width, zorder=2 + layer.width, rasterized=dense)
+        return {layer.key or layer.name: Line2D([], [], **style, linewidth=1.2)}
     else:
         key = _draw_points(axes, layer, colour)
     return {layer.name: key}
@@ -115,7 +116,10 @@ def _dress(axes: Any, letter: str, axis: Axis) -> None:
     axes.set(**{f"{letter}label": axis.label})
     if axis.log:
         axes.set(**{f"{letter}scale": "log"})
-        ruler.set_major_formatter(FuncFormatter(lambda value, _: power_of_ten(value)))
+        low, high = sorted(ruler.get_data_interval())
+        if high < 30 * low:  # too few powers of ten to read it by
+            ruler.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+        ruler.set_major_formatter(lambda value, _: f"{value:g}" if high < 30 * low else power_of_ten(value))
         ruler.set_minor_formatter(NullFormatter())
     if axis.whole:
         ruler.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -141,7 +145,7 @@ def _dress_box(axes: Any, z: Axis) -> None:
 
 def _add_legend(axes: Any, keys: dict[str, Artist], inches: float) -> float:
     """Above the panel, where it hides no data, in as many columns as fit. Returns its height in inches."""
-    for columns in range(len(keys), 0, -1):
+    for columns in dict.fromkeys(-(-len(keys) // rows) for rows in range(1, len(keys) + 1)):
         legend = axes.legend(keys.values(), keys, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
         width, height = legend.get_window_extent().size / axes.figure.dpi
         if width < inches:

@@ -66,9 +66,8 @@ class _Traces:
                 elif isinstance(layer, Points):
                     yield from (trace | place for trace in self._points(layer, panel))
                 elif not isinstance(layer, Guide):
-                    yield (
-                        self._shape(layer) | self._legend(layer.name) | self._hover(panel, layer.name) | place
-                    )
+                    legend = self._legend(getattr(layer, "key", "") or layer.name)
+                    yield self._shape(layer) | legend | self._hover(panel, layer.name) | place
 
     def _legend(self, name: str) -> Spec:
         new = name not in self.in_legend
@@ -168,7 +167,7 @@ def _domains(figure: Figure) -> list[list[float]]:
 
 def _axis(axis: Axis) -> Spec:
     spec: Spec = {"title": {"text": _text(axis.label)}, "zeroline": False, "exponentformat": "power"}
-    spec["type"] = "log" if axis.log else "linear"
+    spec |= {"type": "log", "minorloglabels": "complete"} if axis.log else {"type": "linear"}
     if axis.limits:
         spec["range"] = (np.log10(axis.limits) if axis.log else np.array(axis.limits)).tolist()
     if axis.whole:

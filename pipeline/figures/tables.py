@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -79,6 +80,12 @@ def figure_table(figure: Figure) -> Table:
     """A row for every point and cell, with a column for every axis."""
     layers = [_layer_columns(layer, figure.x, panel) for panel in figure.panels for layer in panel.layers]
     columns = list(dict.fromkeys(name for layer in layers for name in layer))
+    x = figure.x.label
+    one_curve_each = len(columns) == len(layers) + 1 and all(
+        len(layer) == 2 and x in layer for layer in layers
+    )
+    if one_curve_each and all(np.array_equal(layer[x], layers[0][x]) for layer in layers):
+        layers = [dict(ChainMap(*layers))]  # variables at the same times belong side by side
     rows: list[Sequence[Any]] = []
     for layer in filter(None, layers):
         blank = [None] * len(next(iter(layer.values())))

@@ -13,6 +13,7 @@ from pipeline.figures.description import Figure
 from pipeline.figures.tables import Table
 from pipeline.jobs.export.folder import safe_name
 from pipeline.jobs.figures import scores
+from pipeline.jobs.figures.attractors import attractors_figure
 from pipeline.jobs.figures.orbits import equilibria_at, orbit_figure, orbit_views
 from pipeline.jobs.figures.sources import StoredSweep
 from pipeline.jobs.figures.sweeps import (
@@ -26,7 +27,7 @@ from pipeline.jobs.figures.sweeps import (
 )
 
 # A name without its extension, and what makes the figure or table. It may find nothing to show.
-Item = tuple[str, Callable[[], Figure | Table]]
+Item = tuple[str, Callable[[], Figure | Table | None]]
 
 _MOST_VARIABLES = 6
 _MOST_CURVES = 6
@@ -60,6 +61,7 @@ def sweep_items(source: StoredSweep, fixed: dict[str, float], compare: StoredSwe
         yield "map-lambda1", partial(plane, x=across, y=up, value="lambda1")
     if len(starts) > 1 or (set(starts) & set(ranges) and len(axes) > 1):
         yield "basins", partial(plane, value="attractor")
+        yield "attractors", partial(attractors_figure, source, fixed)
     if x and x not in starts:
         yield f"equilibria-along-{safe_name(x)}", partial(_equilibria_along, source, x, fixed)
 
@@ -81,10 +83,13 @@ def orbit_items(source: StoredSweep, chosen: Sequence[int] | None) -> Iterator[I
     for point in chosen:
         orbit = source.orbit(point)
         places = zip(source.axes.items(), np.unravel_index(point, source.shape), strict=True)
-        where = [f"{name}_{values[place] + (name == 'start'):.10g}" for (name, values), place in places]
+        at = {name: values[place] for (name, values), place in places}
+        where = [f"{name}_{value + (name == 'start'):.10g}" for name, value in at.items()]
         folder = safe_name("-".join([orbit.facts["regime"], *where]).lower())
         for view in orbit_views(orbit):
             yield f"{folder}/{view}", partial(orbit_figure, orbit, view)
+        if len(source.start_axes) < len(at):
+            yield f"{folder}/attractors", partial(attractors_figure, source, at)
         if "portrait" in orbit_views(orbit) and len(source.variables) > 2:
             first, *others = source.variables[:_MOST_VARIABLES]
             for other in others:

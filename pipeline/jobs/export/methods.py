@@ -25,7 +25,7 @@ def methods_text(connection: Connection, study: str) -> str:
     sources = [StoredSweep(connection, study, row["sweep"]) for row in queries.sweeps(connection, study)]
     kinds = {source.kind for source in sources}
     paragraphs: list[Iterable[str]] = [
-        *(_sweep_sentences(source, works) for source in sources),
+        *(_sweep_sentences(source, sources[:index], works) for index, source in enumerate(sources)),
         _exponent_sentences(settings, kinds, works) if sources else (),
         _regime_sentences(settings, sources, queries.regime_counts(connection, study), works)
         if sources
@@ -79,14 +79,17 @@ def _orders(source: StoredSweep, grid: Grid) -> str:
     return f"D is the Caputo derivative, of orders {listed} for ({', '.join(source.variables)})."
 
 
-def _sweep_sentences(source: StoredSweep, works: Bibliography) -> Iterator[str]:
+def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bibliography) -> Iterator[str]:
     system = source.system
     grid = source.settings.expand(system)
     batch = grid.batch
     side = {"map": "{}(n+1)", "ode": "d{}/dt", "fractional": "D {}"}[source.kind]
     equations = "; ".join(f"{side.format(name)} = {text}" for name, text in system.equations.items())
     defined = "; ".join(f"{name} = {text}" for name, text in system.definitions.items())
-    yield f"The system {system.name} is {equations}" + (f", where {defined}." if defined else ".")
+    if any((other.system, other.kind) == (system, source.kind) for other in earlier):
+        yield f"A further sweep used the same equations of {system.name}."
+    else:
+        yield f"The system {system.name} is {equations}" + (f", where {defined}." if defined else ".")
     yield _orders(source, grid)
     if held := {name: grid.values[name][0] for name in system.parameters if name not in grid.axes}:
         yield f"The fixed parameters were {assignments(held)}."

@@ -10,7 +10,7 @@ from lake.queries import sweeps as sweep_queries
 from lake.queries.fetch import Connection
 from lake.queries.scores import labelled_images
 from lake.root import LakePath, locate_existing
-from lake.store import stored_path
+from lake.store import STORE, stored_path
 from lake.views import connect
 from pipeline.errors import InputError, unknown
 from pipeline.figures.description import Figure
@@ -62,11 +62,11 @@ def export_study(
             except InputError as error:
                 say(f"Left out {name}: {error}")
                 continue
-            if files := _files(made, options):
+            if made and (files := _files(made, options)):
                 say(name)
                 captions.append(f"{name}\n{made.caption}\n")
-            for extension, content in files.items():
-                folder.add(f"{name}.{extension}", content)
+                for extension, content in files.items():
+                    folder.add(f"{name}.{extension}", content)
         folder.add("captions.txt", "\n".join(captions).encode())
         folder.add("methods.txt", methods_text(connection, study).encode())
         if options.images:
@@ -130,8 +130,10 @@ def _add_images(connection: Connection, root: Path, folder: Folder, say: Callabl
     for row in labelled_images(connection, folder.study):
         name = "/".join(map(safe_name, (row["kind"], row["label"], row["sample_id"]))) + ".png"
         picture = stored_path(root, row.pop("path"))
-        if picture.resolve() != picture or not picture.is_file():
-            raise LakeError(f"{picture} is missing, or is a link. `lyapscope refresh` rebuilds it.")
+        if not (picture.is_file() and picture.resolve().is_relative_to((root / STORE).resolve())):
+            raise LakeError(
+                f"{picture} is missing, or leads out of the lake. `lyapscope refresh` rebuilds it."
+            )
         folder.add(f"{_IMAGES}/{name}", picture.read_bytes())
         records.append({"file": name} | row)
     if records:

@@ -12,13 +12,13 @@ from pipeline.figures.colours import REGIME_COLOURS
 from pipeline.figures.description import Figure
 from pipeline.figures.notation import assignments, method_note, sentences, symbol, time_unit
 from pipeline.figures.tables import Table
-from pipeline.jobs.figures.sources import Orbit
+from pipeline.jobs.figures.sources import MOST_RECOMPUTED, Orbit
 from pipeline.jobs.figures.sweeps import check_choice
 
 _MOST_SERIES = 6
 _MOST_IN_PORTRAIT = 40_000
 _COBWEB_ITERATES = 120
-_SECTION_STEPS = 500_000  # a stored orbit crosses a plane too few times to show a pattern
+_SECTION_VALUES = 1_500_000  # a stored orbit crosses a plane too few times to show a pattern
 
 
 def _colour(orbit: Orbit) -> str:
@@ -96,7 +96,7 @@ def _section(orbit: Orbit, chosen: Sequence[str]) -> Figure:
 
     names = list(dict.fromkeys([*(chosen or orbit.variables[2:3]), *orbit.variables]))
     plane, *seen = map(orbit.variables.index, names[:3])
-    steps = max(orbit.batch.steps, 3 * _SECTION_STEPS // max(len(names), 3))
+    steps = min(max(orbit.batch.steps, _SECTION_VALUES // len(names)), MOST_RECOMPUTED // len(names))
     crossings = poincare_section(trajectories(replace(orbit.batch, steps=steps))[0, :, steps // 5 :], plane)
     if not len(crossings):
         raise InputError(f"The orbit never rises through its mean of {names[0]}. Choose another variable.")

@@ -21,6 +21,8 @@ from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
 from pipeline.figures.cuts import Outcomes
 
+MOST_RECOMPUTED = 30_000_000
+
 
 def kind_of(batch: Batch) -> str:
     return "map" if batch.system.kind == "map" else "ode" if batch.orders is None else "fractional"
@@ -51,6 +53,11 @@ class Orbit:
         if stored := self.read_signals():
             signals = [stored.get(name, np.empty(0)) for name in self.variables]
             return np.array([signal[: min(map(len, signals))] for signal in signals])
+        if (count := self.batch.steps * len(self.variables)) > MOST_RECOMPUTED:
+            raise InputError(
+                f"The orbit isn't stored, and has {count:,} values where at most {MOST_RECOMPUTED:,} are "
+                "computed for a figure. Sweep these parameters for a shorter time."
+            )
         from pipeline.dynamics.solve import trajectories
 
         trajectory = trajectories(self.batch)[0]

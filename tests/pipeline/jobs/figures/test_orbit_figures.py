@@ -10,6 +10,7 @@ from pipeline.dynamics.sweep import Sweep, resolve_system
 from pipeline.errors import InputError
 from pipeline.figures import orbits as figures
 from pipeline.figures.screen import to_plotly
+from pipeline.figures.tables import figure_table
 from pipeline.jobs.figures.orbits import equilibria_table, orbit_figure, orbit_views
 from pipeline.jobs.figures.sources import ComputedSweep, StoredSweep, stored_orbit
 
@@ -28,6 +29,11 @@ def test_a_sinusoid_shows_at_its_own_frequency_and_time():
     assert (figure.x.label, figure.panels[0].y.label) == ("time (s)", "frequency (1/s)")
     curve = figures.power_spectrum(values, 0.001, "v", "s").panels[0].layers[0]
     assert curve.x[curve.y.argmax()] == pytest.approx(50)
+
+
+def test_the_data_of_a_series_has_a_column_per_variable():
+    table = figure_table(figures.series({"x": np.array([1.0, 2]), "y": np.array([3.0, 4])}, 0.5))
+    assert (table.columns, table.rows) == (["time t", "x", "y"], [(0, 1, 3), (0.5, 2, 4)])
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pipeline.dynamics.sweep import Sweep, resolve_system
 from pipeline.errors import InputError
 from pipeline.figures.screen import to_plotly
 from pipeline.figures.tables import figure_table
+from pipeline.jobs.figures.attractors import attractors_figure
 from pipeline.jobs.figures.files import figure_file
 from pipeline.jobs.figures.sources import ComputedSweep, StoredSweep
 from pipeline.jobs.figures.sweeps import Detail, diagram_figure, map_figure
@@ -149,8 +150,12 @@ def test_both_methods_share_a_panel_with_the_caputo_note(small_lake):
 
 
 def test_the_lorenz_basins_are_mirror_images(small_lake):
-    figure = map_figure(StoredSweep(lyapscope.connect(small_lake), "plane", 2), value="attractor")
+    source = StoredSweep(lyapscope.connect(small_lake), "plane", 2)
+    figure = map_figure(source, value="attractor")
     cells = figure.panels[0].layers[0]
     assert (figure.x.label, figure.panels[0].y.label) == ("x(0)", "y(0)")
     assert list(cells.categories) == ["attractor 1 (equilibrium)", "attractor 2 (equilibrium)"]
     assert (cells.values + cells.values[::-1, ::-1] == 1).all()
+    portraits = attractors_figure(source, {}).panels[0].layers
+    assert {layer.name: layer.colour for layer in portraits} == cells.categories
+    assert [layer.x[0] for layer in portraits] == pytest.approx([-(24**0.5), 24**0.5])

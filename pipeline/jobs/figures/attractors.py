@@ -1,0 +1,44 @@
+"""The attractors that coexist at one setting of the parameters, in one portrait."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pipeline.figures.cuts import coded_attractors
+from pipeline.figures.description import Axis, Figure, Line, Panel, Points
+from pipeline.figures.notation import assignments, sentences, symbol
+from pipeline.jobs.figures.sources import Source
+from pipeline.jobs.figures.sweeps import held_places, points_at
+
+_MOST_VALUES = 20_000  # of each orbit
+
+
+def attractors_figure(source: Source, fixed: Mapping[str, float]) -> Figure | None:
+    """One orbit of each, coloured as in the basin map; None unless there are several."""
+    starts = source.start_axes
+    if not starts or len(source.variables) < 2:
+        return None
+    held = held_places(source, starts, fixed)
+    mesh = np.ix_(*(np.arange(len(source.axes[name])) for name in starts))
+    points = points_at(source, held | dict(zip(starts, mesh, strict=True))).ravel()
+    outcomes = source.outcomes(points, None)
+    if outcomes.attractor.max() < 1:
+        return None
+    codes, colours = coded_attractors(outcomes, with_regime=True)
+    plane = [0, min(2, len(source.variables) - 1)]
+    layers: list[Line | Points] = []
+    for code, (name, colour) in enumerate(colours.items()):
+        if not name.startswith("attractor"):
+            continue
+        orbit = source.orbit(int(points[codes == code][0]))
+        x, y = orbit.trajectory[plane, orbit.trajectory.shape[1] // 2 :][:, -_MOST_VALUES:]
+        if orbit.facts["regime"] == "equilibrium":
+            layers.append(Points(x[-1:], y[-1:], name, colour, size=5))
+        else:
+            layers.append(
+                Points(x, y, name, colour, 1.5) if source.kind == "map" else Line(x, y, name, colour, 0.4)
+            )
+    x_axis, y_axis = (Axis(symbol(source.variables[index])) for index in plane)
+    values = assignments({name: source.axes[name][place] for name, place in held.items()})
+    caption = sentences("Coexisting attractors.", f"At {values}." if values else "")
+    return Figure(x_axis, [Panel(y_axis, layers, height=0.8)], caption)
