@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 
 CLASSES = ("chaotic", "regular", "stochastic")
 SHIPPED = Path(__file__).with_name("detector.safetensors")
-LEAST_CONFIDENCE = 0.6
+LEAST_CONFIDENCE = 0.55
 # In standard deviations. A feature far outside the training range would otherwise outweigh all others.
 FEATURE_LIMIT = 5.0
 

@@ -8,6 +8,7 @@ from pipeline.signals.neighbours import delayed, nearest, spread_over
 from pipeline.signals.preparation import Prepared
 
 QUERIES = 1000
+FITTED_SHARE = 0.38  # of the rise
 LEAST_GROWTH = 0.6  # in e-foldings; over less, a slope says nothing
 
 
@@ -33,10 +34,10 @@ def divergence(prepared: Prepared) -> Divergence:
     squares = sum(apart[:, first : first + len(steps)] ** 2 for first in range(len(offsets))) / len(offsets)
     separation = 0.5 * np.log(squares / 2 + 1e-12).mean(axis=0)
 
-    # Neighbours are chosen partly for their noise, which flatters the distance until the vector is renewed.
-    first = min(len(offsets) - is_map, len(steps) - 2)
+    # Neighbours are chosen partly for their noise, which flatters the first distances. Late ones saturate.
+    first = 2 if is_map else 3
     rise = separation.max() - separation[first]
-    last = max(first + 1, int(np.argmax(separation > separation[first] + 0.55 * rise)))
+    last = max(first + 1, int(np.argmax(separation > separation[first] + FITTED_SHARE * rise)))
     slope = np.polyfit(steps[first : last + 1], separation[first : last + 1], 1)[0] / prepared.factor
     return Divergence(
         steps * prepared.factor, separation, float(slope) if rise > LEAST_GROWTH and slope > 0 else None

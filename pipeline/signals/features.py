@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.signals.forecast_features import FLOOR, forecast_features
 from pipeline.signals.preparation import Prepared, blocks_of, noise_floor, power_spectrum, standardise
+from pipeline.signals.remainder_features import remainder_features
 
 BAND_EDGES = np.array([1 / 64, 1 / 16, 1 / 8, 1 / 4, 0.4, 0.6, 0.85, 1.2, 1.7, 2.4, 3.4, 5, 8, 16, 40])
 RETURN_EDGES = np.array([0.6, 1.5, 3, 6, 12, 24, 48, 100, 200, 500])  # in cycles
@@ -132,5 +133,6 @@ def features(prepared: Prepared) -> np.ndarray:
         peak_features(-smooth, cycle),
         shape_features(signal, prepared.lag),
         forecast_features(prepared),
+        remainder_features(prepared),
     ]
     return np.concatenate(parts).astype(np.float32)

@@ -5,10 +5,10 @@ foretold at any horizon. Noise-driven dynamics leave an error that closer neighb
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.signals.neighbours import delayed, nearest, spread_over
 from pipeline.signals.preparation import Prepared, standardise
-from pipeline.signals.surrogates import surrogate
 
 HORIZONS = np.array([1, 2, 4, 8, 16, 40, 100])  # in lags
 QUERIES = 240
@@ -42,21 +42,20 @@ def local_linear_errors(
     return (((weights + 1 / around.shape[1]).transpose(0, 2, 1) @ outcomes)[:, 0] - truth) ** 2
 
 
-def neighbour_features(
-    signal: np.ndarray, known: np.ndarray, wanted: np.ndarray, apart: int, local_linear: bool
-) -> np.ndarray:
+def neighbour_features(signal: np.ndarray, known: np.ndarray, wanted: np.ndarray, apart: int) -> np.ndarray:
     """Errors in guessing the samples at offsets `wanted` from neighbours that match at offsets `known`."""
-    times = usable_times(signal, known, wanted)
+    times, signal = usable_times(signal, known, wanted), signal.astype(np.float32)
     vectors, futures = delayed(signal, times, known), delayed(signal, times, wanted)
     queries = spread_over(len(times), QUERIES)
-    count = min(16 if local_linear else 8, len(times) // 4)
+    count = min(16, len(times) // 4)
     near = nearest(vectors, queries, count, min(apart, len(times) // 8))
     point, around = vectors[queries], vectors.take(near, axis=0)
     truth, outcomes = futures[queries], futures.take(near, axis=0)
     distances = ((around[:, [0, 2, 7]] - point[:, None]) ** 2).mean(axis=2)
     closest = np.argsort(distances[:, 0])[: len(queries) // 4]
+    errors = local_linear_errors(point, around, truth[:, :4], outcomes[:, :, :4])
     single = (outcomes[:, 0] - truth) ** 2
-    features = [
+    features: list[ArrayLike] = [
         mean_log(distances),
         log_mean(distances[:, :1]),
         mean_log(distances[closest, :1]),
@@ -64,10 +63,9 @@ def neighbour_features(
         mean_log(single),
         log_mean(single[closest]),
         log_mean((outcomes[:, :4].mean(axis=1) - truth) ** 2),
+        log_mean(errors),
+        mean_log(errors),
     ]
-    if local_linear:
-        errors = local_linear_errors(point, around, truth[:, :4], outcomes[:, :, :4])
-        features += [log_mean(errors), mean_log(errors)]
     return np.concatenate(features)
 
 
@@ -100,7 +98,7 @@ def regression_features(signal: np.ndarray, lag: int, horizons: np.ndarray) -> n
     times = usable_times(signal, past, horizons)[:: max(1, len(signal) // 1500)]
     history, futures = delayed(signal, times, past), delayed(signal, times, horizons)
     linear = regression_residuals(history, futures)
-    features = [
+    features: list[ArrayLike] = [
         log_mean(linear**2),
         mean_log(linear[:, :2] ** 2),
         residual_shape(linear[:, 0]),
@@ -121,27 +119,17 @@ def regression_features(signal: np.ndarray, lag: int, horizons: np.ndarray) -> n
 
 
 def forecast_features(prepared: Prepared) -> np.ndarray:
-    smooth, lag = prepared.smooth, prepared.lag
-    signal = smooth.astype(np.float32)
-    noise = surrogate(smooth, np.random.default_rng(0), rounds=1).astype(np.float32)
-    horizons = np.minimum(lag * HORIZONS, len(signal) // 5)
-    apart = round(prepared.cycle)
-
-    def past(dimension: int) -> np.ndarray:
-        return -np.minimum(lag * np.arange(dimension), len(signal) // 4)
-
+    smooth, lag, apart = prepared.smooth, prepared.lag, round(prepared.cycle)
+    horizons = np.minimum(lag * HORIZONS, len(smooth) // 5)
+    past = -np.minimum(lag * np.arange(10), len(smooth) // 4)
     return np.concatenate(
         [
             regression_features(smooth, lag, horizons),
-            neighbour_features(signal, past(2), horizons[:5], apart, local_linear=True),
-            neighbour_features(signal, past(4), horizons, apart, local_linear=True),
-            neighbour_features(noise, past(4), horizons[:3], apart, local_linear=False),
-            neighbour_features(signal, past(10), horizons, apart, local_linear=True),
-            neighbour_features(signal, past(32), horizons, apart, local_linear=False),
-            # Backwards in time, and then the middle from both sides, which measures the noise alone.
-            neighbour_features(signal, -past(4), -horizons[:3], apart, local_linear=False),
-            neighbour_features(
-                signal, lag * np.array([-2, -1, 1, 2]), np.array([0]), apart, local_linear=True
-            ),
+            neighbour_features(smooth, past[:2], horizons[:5], apart),
+            neighbour_features(smooth, past[:4], horizons, apart),
+            neighbour_features(smooth, past, horizons, apart),
+            # The middle from both sides, which measures the noise alone.
+            neighbour_features(smooth, lag * np.array([-2, -1, 1, 2]), np.array([0]), apart),
+            neighbour_features(prepared.detail, -np.arange(6), HORIZONS[:4], apart=6),
         ]
     )

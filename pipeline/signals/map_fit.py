@@ -1,13 +1,15 @@
 """Names the one-dimensional map that a series follows, by fitting each built-in law to its steps."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pipeline.dynamics.catalogue import BUILT_IN
 from pipeline.dynamics.system import System
+from pipeline.signals.neighbours import spread_over
 
-MOST_STEPS = 400
+FEW_STEPS, MOST_STEPS = 8, 300
 LARGEST_RESIDUAL = 0.015
 # The laws are evaluated with numpy, because loading the compiled solvers takes longer than a whole verdict.
 _FUNCTIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "min": "minimum"}
@@ -29,67 +31,80 @@ class MapFit:
 
 
 def next_values(system: System, x: np.ndarray, a: np.ndarray | float) -> np.ndarray:
-    parameters = list((system.parameters | {"a": a}).values())
-    results: list[np.ndarray | float] = []
-    with np.errstate(all="ignore"):
-        for operation, arguments, value in system.program.nodes:
-            if arguments:
-                function = getattr(np, _FUNCTIONS.get(operation, operation))
-                results.append(function(*(results[argument] for argument in arguments)))
-            else:
-                results.append(
-                    parameters[int(value)]
-                    if operation == "parameter"
-                    else x
-                    if operation == "variable"
-                    else value
-                )
-    return np.asarray(results[system.program.outputs[0]])
+    leaves: dict[str, list[Any]] = {
+        "variable": [x],
+        "parameter": list((system.parameters | {"a": a}).values()),
+    }
+    results: list[Any] = []
+    for operation, arguments, value in system.program.nodes:
+        if arguments:
+            function = getattr(np, _FUNCTIONS.get(operation, operation))
+            results.append(function(*(results[argument] for argument in arguments)))
+        else:
+            results.append(leaves[operation][int(value)] if operation in leaves else value)
+    return results[system.program.outputs[0]]
+
+
+def slopes(system: System, x: np.ndarray, a: np.ndarray | float) -> np.ndarray:
+    """The size of the law's derivative by x."""
+    nudge = _NUDGE * np.maximum(np.abs(x), _NUDGE)
+    return np.abs(next_values(system, x - nudge, a) - next_values(system, x, a)) / nudge
 
 
 def fit_law(system: System, x: np.ndarray, following: np.ndarray) -> tuple[float, float]:
-    """The parameter, from a coarse search and then Gauss-Newton steps, and the error that remains."""
+    """The parameter, by Newton's method from the best few of a coarse search, and the error that remains."""
     # Medians keep the search clear of steps where a law jumps or is infinitely steep.
-    misses = np.abs(next_values(system, x[:48], _CANDIDATES[:, None]) - following[:48])
-    a = _CANDIDATES[np.median(np.nan_to_num(misses, nan=np.inf), axis=1).argmin()]
-    for _ in range(6):
+    misses = np.abs(next_values(system, x[:32], _CANDIDATES[:, None]) - following[:32])
+    a = _CANDIDATES[np.argsort(np.median(misses, axis=1))[:4], None]
+    for _ in range(5):
         guess = next_values(system, x, a)
-        slope, miss = (next_values(system, x, a + _NUDGE) - guess) / _NUDGE, following - guess
-        near = np.abs(miss) <= 4 * np.median(np.abs(miss))
-        a += slope[near] @ miss[near] / (slope[near] @ slope[near])
-    # Rounded values make a few steps land on the wrong side of a jump, so the worst 3% are left out.
-    squares = np.sort((following - next_values(system, x, a)) ** 2)
-    return float(a), float(np.sqrt(squares[: len(x) - len(x) // 33].mean()))
+        corrections = (following - guess) * _NUDGE / (next_values(system, x, a + _NUDGE) - guess)
+        a = a + np.median(np.nan_to_num(corrections, posinf=0, neginf=0), axis=1, keepdims=True)
+        a = np.clip(a, 0, _CANDIDATES[-1])
+    # Steep parts magnify rounding, and a few steps then land on the wrong side of a jump: 3% are left out.
+    misses = np.abs(following - next_values(system, x, a))
+    eased = np.sort(misses / np.fmax(1, slopes(system, x, a) / 10))[:, : len(x) - len(x) // 33]
+    errors = np.maximum(np.sqrt((eased**2).mean(axis=1)), np.median(misses, axis=1))
+    best = np.argsort(errors)[0]
+    return float(a[best, 0]), float(errors[best])
+
+
+def is_plausible(fit: MapFit, x: np.ndarray, last: np.ndarray) -> bool:
+    """A law with a free parameter passes near a short cycle by chance, so the cycle must also attract."""
+    if len(x) >= FEW_STEPS:
+        return fit.residual <= LARGEST_RESIDUAL
+    attracts = np.log(slopes(MAPS[fit.name], last, fit.parameter)).mean() < 0
+    return fit.residual <= LARGEST_RESIDUAL * (len(x) / FEW_STEPS) ** 4 and bool(attracts)
 
 
 def fit_map(signal: np.ndarray) -> MapFit | None:
     """None if no law fits. Gaps are NaN."""
-    steps = np.column_stack([signal[:-1], signal[1:]])[: 20 * MOST_STEPS]
-    steps = steps[np.isfinite(steps).all(axis=1)][:MOST_STEPS]
+    times = np.union1d(np.arange(min(len(signal) - 1, 100)), spread_over(len(signal) - 1, MOST_STEPS))
+    steps = np.column_stack([signal[times], signal[times + 1]])
+    steps = steps[(np.abs(steps) < 1e6).all(axis=1)]
     # Each step once, so that the transient of a series that settles isn't outvoted by its end.
-    x, following = np.unique(steps.round(9) if np.abs(steps).max(initial=0) < 1e6 else steps[:0], axis=0).T
-    if len(x) < 2:
+    distinct = np.unique(steps.round(7), axis=0, return_index=True)[1]
+    if len(distinct) < 2:
         return None
-    mixed = np.random.default_rng(0).permutation(len(x))
-    x, following = x[mixed], following[mixed]
+    x, following = steps[np.random.default_rng(0).permutation(distinct)].T
     # Any law near the diagonal fits a finely sampled flow, unless the size of the steps is the yardstick.
-    spread = min(following.std(), (following - x).std())
+    spread = min(np.std([x, following]), (following - x).std())
+    if spread < 1e-5:
+        return None
     with np.errstate(all="ignore"):
         laws = {name: fit_law(system, x, following) for name, system in MAPS.items()}
         fits = [MapFit(name, a, float(error / spread)) for name, (a, error) in laws.items()]
-    # A one-parameter law passes near two or three points by chance, so few points must fit more closely.
-    limit = LARGEST_RESIDUAL * min(1, len(x) / 8) ** 4
-    return min((fit for fit in fits if fit.residual <= limit), key=lambda fit: fit.residual, default=None)
+        plausible = [fit for fit in fits if is_plausible(fit, x, signal[np.isfinite(signal)][-60:])]
+    return min(plausible, key=lambda fit: fit.residual, default=None)
 
 
 def law_exponent(fit: MapFit, signal: np.ndarray) -> float:
     """The fitted law's Lyapunov exponent, over orbits that start from the series' own values."""
-    system, x = MAPS[fit.name], signal[np.isfinite(signal)][-64:]
-    growth = []
+    # Nudged, or they would all be the same orbit.
+    system, starts = MAPS[fit.name], signal[np.isfinite(signal)][-64:]
+    orbits = [starts * (1 - 1e-9 * np.arange(len(starts)))]
     with np.errstate(all="ignore"):
-        for _ in range(300):
-            x, nudged = next_values(system, np.array([x, x * (1 - _NUDGE)]), fit.parameter), x * _NUDGE
-            growth.append(np.log(np.abs((x[1] - x[0]) / nudged) + 1e-12))
-            x = x[0]
-    rates = np.array(growth[100:]).mean(axis=0)
+        for _ in range(800):
+            orbits.append(next_values(system, orbits[-1], fit.parameter))
+        rates = np.log(slopes(system, np.array(orbits[300:]), fit.parameter) + 1e-12).mean(axis=0)
     return float(np.median(rates[np.isfinite(rates)])) if np.isfinite(rates).any() else float("nan")

@@ -7,7 +7,6 @@ import numpy as np
 WINDOW = 4096  # averaged samples that the detector sees at once
 SAMPLES_PER_CYCLE = 16
 FEWEST_AVERAGED = 128
-LONGEST_SPECTRUM = 2**19
 OUTLIER = 8.0  # standard deviations
 # Hides rounding error and breaks ties, so that scale, offset and number type can't change a verdict.
 DITHER = 1e-3
@@ -20,6 +19,7 @@ class Prepared:
     cycle: float  # in averaged samples
     drift: float  # spread of the slow trend over that of the rest
     power: np.ndarray  # spectrum before averaging; sums to 1
+    detail: np.ndarray  # the fast part, less averaged, which a slow swing would hide
 
     @property
     def lag(self) -> int:
@@ -67,8 +67,8 @@ def cycle_length(power: np.ndarray) -> float:
     if clear.sum() < 0.35:
         clear = power
     shares = np.cumsum(clear)
-    # Coloured noise stays above the floor, so the fastest few percent count no more than the rest.
-    frequencies = np.minimum(np.arange(len(power)), np.searchsorted(shares, 0.95 * shares[-1]))
+    # Coloured noise stays above the floor, so the fastest hundredth counts no more than the rest.
+    frequencies = np.minimum(np.arange(len(power)), np.searchsorted(shares, 0.99 * shares[-1]))
     return float(2 * (len(power) - 1) / max(1.0, np.sqrt(np.average(frequencies**2.0, weights=clear))))
 
 
@@ -80,17 +80,24 @@ def slow_trend(signal: np.ndarray, degree: int) -> np.ndarray:
     return basis @ np.linalg.solve(weighted @ basis, weighted @ signal)
 
 
-def averaging_factor(values: np.ndarray) -> int:
-    """How many samples to average so that a cycle has about SAMPLES_PER_CYCLE."""
-    signal = standardise(values[:LONGEST_SPECTRUM])
-    cycle = cycle_length(power_spectrum(signal - slow_trend(signal, 1)))
-    return int(np.clip(round(cycle / SAMPLES_PER_CYCLE), 1, max(1, len(values) // FEWEST_AVERAGED)))
+def cycle_without_drift(signal: np.ndarray) -> float:
+    return cycle_length(power_spectrum(signal - slow_trend(signal, 3)))
+
+
+def averaging_factor(cycle: float, count: int) -> int:
+    """How many of `count` samples to average so that a cycle has about SAMPLES_PER_CYCLE."""
+    return int(np.clip(round(cycle / SAMPLES_PER_CYCLE), 1, max(1, count // FEWEST_AVERAGED)))
+
+
+def fast_part(signal: np.ndarray, factor: int) -> np.ndarray:
+    averaged = blocks_of(signal, max(1, factor // 2)).mean(axis=1)[-3000:]
+    return standardise(averaged[3:-3] - np.convolve(averaged, np.ones(7) / 7, "valid"))
 
 
 def prepare(values: np.ndarray) -> Prepared:
     signal = standardise(np.clip(standardise(values), -OUTLIER, OUTLIER))
     signal += DITHER * np.random.default_rng(0).standard_normal(len(signal))
-    cycles = len(signal) / cycle_length(power_spectrum(signal - slow_trend(signal, 1)))
+    cycles = len(signal) / cycle_without_drift(signal)
     degree = int(np.clip(cycles / 10, 1, 5))
     steady = signal - slow_trend(signal, degree)
     drift = float((signal - steady).std() / steady.std())
@@ -99,6 +106,6 @@ def prepare(values: np.ndarray) -> Prepared:
         signal = standardise(steady)
     power = power_spectrum(signal)
     cycle = cycle_length(power)
-    factor = int(np.clip(round(cycle / SAMPLES_PER_CYCLE), 1, max(1, len(signal) // FEWEST_AVERAGED)))
+    factor = averaging_factor(cycle, len(signal))
     averaged = standardise(blocks_of(signal, factor).mean(axis=1)[-WINDOW:])
-    return Prepared(averaged, factor, cycle / factor, drift, power)
+    return Prepared(averaged, factor, cycle / factor, drift, power, fast_part(signal, factor))

@@ -1,23 +1,23 @@
 """Finds the parts of a recording that can be judged, and says what is wrong with the rest."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.errors import InputError
 from pipeline.signals.preparation import blocks_of
 from pipeline.signals.table import counted
 
 SHORTEST = 100
-LONGEST_BRIDGE = 3  # samples
 MOST_BRIDGED = 0.3  # of a stretch
 Span = tuple[int, int]
 
 
-def as_signal(values: object) -> np.ndarray:
+def as_signal(values: ArrayLike) -> np.ndarray:
     """One row of floats, with NaN for whatever is missing or infinite."""
     try:
-        signal = np.ma.asarray(values).astype(
-            float, casting="same_value" if np.iscomplexobj(values) else "unsafe"
-        )
+        if np.iscomplexobj(values):
+            raise TypeError("these are complex: give their real part or their size")
+        signal: np.ndarray = np.ma.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"The signal must be real numbers ({error}).") from error
     filled = np.atleast_1d(np.squeeze(np.ma.filled(signal, np.nan)))
@@ -26,7 +26,8 @@ def as_signal(values: object) -> np.ndarray:
     present = np.isfinite(filled)
     if present.sum() < SHORTEST:
         raise InputError(
-            f"The signal has {present.sum()} values, and a verdict needs at least {SHORTEST}; record for longer."
+            f"The signal has {counted(present.sum(), 'value')}, and a verdict needs at least {SHORTEST}. "
+            "Give a longer recording."
         )
     return filled if present.all() else np.where(present, filled, np.nan)
 
@@ -40,24 +41,24 @@ def is_constant(signal: np.ndarray) -> bool:
     """Level to within rounding, apart from a stray value or two."""
     present = signal[np.isfinite(signal)]
     level = np.sort(present[:SHORTEST])[SHORTEST // 2]
-    return np.count_nonzero(np.abs(present - level) > 2 * np.spacing(abs(level))) <= 2
+    return bool(np.count_nonzero(np.abs(present / 2 - level / 2) > np.spacing(abs(level) / 2) * 2) <= 2)
 
 
-def between_gaps(signal: np.ndarray) -> tuple[list[Span], list[str]]:
+def between_gaps(signal: np.ndarray, longest_bridge: int) -> tuple[list[Span], list[str]]:
     """The stretches between long gaps. Those with too many short gaps to bridge are left out."""
     missing = np.isnan(signal)
     gaps = runs(missing)
     if not len(gaps):
         return [(0, len(signal))], []
     sizes = gaps[:, 1] - gaps[:, 0]
-    breaks = (sizes > LONGEST_BRIDGE) | (gaps[:, 0] == 0) | (gaps[:, 1] == len(signal))
+    breaks = (sizes > longest_bridge) | (gaps[:, 0] == 0) | (gaps[:, 1] == len(signal))
     spans = np.concatenate([[0], gaps[breaks].ravel(), [len(signal)]]).reshape(-1, 2)
     long_enough = spans[spans[:, 1] - spans[:, 0] >= SHORTEST].tolist()
     usable = [(start, stop) for start, stop in long_enough if missing[start:stop].mean() <= MOST_BRIDGED]
     note = f"{counted(sizes.sum(), 'missing value')} in {counted(len(gaps), 'gap')}"
-    if not breaks.all():
-        note += f"; gaps of up to {LONGEST_BRIDGE} samples were bridged by a straight line"
-    if (sizes > LONGEST_BRIDGE).any():
+    if usable and not breaks.all():
+        note += f"; gaps of up to {longest_bridge} samples were bridged by a straight line"
+    if usable and (sizes > longest_bridge).any():
         note += f"; the stretches of {SHORTEST} samples or more between longer gaps were judged separately"
     return usable, [note + "."]
 
@@ -83,7 +84,7 @@ def flat_spans(values: np.ndarray) -> list[Span]:
     flat = [
         (first * size, len(values) if last == len(blocks) else last * size)
         for first, last in quiet[long & (lengths >= 3 * lengths[~long].max(initial=0))].tolist()
-        if highs[first:last].max() - lows[first:last].min() <= 0.05 * (highs - lows).max()
+        if highs[first:last].max() - lows[first:last].min() <= 0.2 * (highs - lows).max()
     ]
     # The blocks on either side hold the switching itself.
     return [(max(0, start - size), min(len(values), stop + size)) for start, stop in flat]
@@ -114,6 +115,6 @@ def clipping_notes(signal: np.ndarray) -> list[str]:
         held = np.count_nonzero(at_rail[1:] & at_rail[:-1])
         if held >= max(3, 0.001 * len(present)) and counts[end] > 4 * inside.max():
             notes.append(
-                f"{at_rail.mean():.1%} of the samples sit at the {name}, {levels[end]:.6g}: clipped?"
+                f"{at_rail.mean():.1%} of the samples sit at the {name}, {levels[end]:.6g}, as if clipped."
             )
     return notes

@@ -4,8 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.signals.preparation import WINDOW, Prepared, averaging_factor, blocks_of, prepare, standardise
-from pipeline.signals.stretches import SHORTEST, Span, between_gaps, bridged, is_constant, moving_spans
+from pipeline.signals.preparation import (
+    WINDOW,
+    Prepared,
+    averaging_factor,
+    blocks_of,
+    cycle_without_drift,
+    prepare,
+    standardise,
+)
+from pipeline.signals.stretches import (
+    SHORTEST,
+    Span,
+    between_gaps,
+    bridged,
+    flat_spans,
+    is_constant,
+    moving_spans,
+)
 
 LONGEST_WINDOW = 8 * WINDOW  # longer windows are averaged down to this first
 MOST_WINDOWS = 24
@@ -19,10 +35,31 @@ class Survey:
     constant: bool = False
 
 
+def typical_cycle(values: np.ndarray) -> float:
+    """From the shortest pieces that hold many cycles, so that steps and slow swings don't set the scale."""
+    if is_constant(values):
+        return 0.0
+    values = standardise(values)
+    size = min(WINDOW, len(values))
+    firsts = np.unique(np.linspace(0, len(values) - size, min(7, len(values) // size * 2 - 1)).astype(int))
+    cycle = float(np.median([cycle_without_drift(values[first : first + size]) for first in firsts]))
+    if cycle < WINDOW / 30 or len(values) < 2 * WINDOW:
+        return cycle
+    return 8 * typical_cycle(blocks_of(values, 8).mean(axis=1))
+
+
+def longest_bridge(signal: np.ndarray) -> int:
+    """The longest gap that a straight line crosses harmlessly: a few samples, or a small part of a cycle."""
+    if not np.isnan(signal).any():
+        return 0
+    # With the gaps closed up, the cycle can only seem shorter than it is.
+    return max(3, int(typical_cycle(signal[np.isfinite(signal)]) / 10))
+
+
 def windows_of(signal: np.ndarray, spans: list[Span]) -> list[Span]:
     """Windows that cover the spans, overlapping where they must; each holds some hundreds of cycles."""
-    longest = max(spans, key=lambda span: span[1] - span[0])
-    size = WINDOW * averaging_factor(bridged(signal[slice(*longest)]))
+    longest = bridged(signal[slice(*max(spans, key=lambda span: span[1] - span[0]))])
+    size = WINDOW * averaging_factor(typical_cycle(longest), len(longest))
     windows = []
     for start, stop in spans:
         length = min(size, stop - start)
@@ -46,8 +83,13 @@ def is_trend(values: np.ndarray) -> bool:
     )
 
 
+def is_mostly_flat(signal: np.ndarray, spans: list[Span]) -> bool:
+    flat = [last - first for span in spans for first, last in flat_spans(bridged(signal[slice(*span)]))]
+    return 2 * sum(flat) > sum(stop - start for start, stop in spans)
+
+
 def survey(signal: np.ndarray) -> Survey:
-    spans, notes = between_gaps(signal)
+    spans, notes = between_gaps(signal, longest_bridge(signal))
     if is_constant(signal):
         return Survey([], [], notes, constant=True)
     if not spans:
@@ -55,9 +97,8 @@ def survey(signal: np.ndarray) -> Survey:
     moving, flat_notes = moving_spans(signal, spans)
     notes += flat_notes
     if not moving:
-        total = sum(stop - start for start, stop in spans)
         note = f"It moves for fewer than {SHORTEST} samples in a row, too few to judge."
-        return Survey([], [], [*notes, note], constant=total >= 3 * SHORTEST)
+        return Survey([], [], [*notes, note], constant=is_mostly_flat(signal, spans))
     if all(is_trend(bridged(signal[slice(*span)])) for span in moving):
         return Survey(
             [], [], [*notes, "It only rises or only falls, smoothly, so there is no motion to judge."]

@@ -17,9 +17,11 @@ from pipeline.signals.periodicity import dominant_frequency, repetition
 from pipeline.signals.preparation import Prepared
 from pipeline.signals.stretches import Span, as_signal, clipping_notes
 from pipeline.signals.survey import Survey, survey
+from pipeline.signals.table import counted
 from pipeline.signals.zero_one import zero_one
 
-FEW_CYCLES = 20
+FEW_CYCLES = 15
+IRREGULAR = [CLASSES.index("chaotic"), CLASSES.index("stochastic")]
 CLEAR_EXPONENT = 0.01  # per iteration, for a fitted law to settle the verdict
 SURE = 0.9  # of a window, for its verdict to count as a change of regime
 
@@ -75,8 +77,16 @@ def regime_notes(windows: tuple[Window, ...]) -> list[str]:
     ]
 
 
+def is_brief_and_smooth(view: Prepared) -> bool:
+    """A few smooth swings, which chaos and filtered noise make alike. Neither is then the likelier."""
+    steps = np.diff(view.signal)
+    return len(view.signal) < 6 * view.cycle and bool(np.diff(steps).std() < 0.6 * steps.std())
+
+
 def judge_windows(spans: list[Span], views: list[Prepared], detector: Detector) -> Verdict:
     each = detector.probabilities(np.array([features(view) for view in views]))
+    too_brief = np.array([is_brief_and_smooth(view) for view in views])
+    each[np.ix_(too_brief, IRREGULAR)] = each[np.ix_(too_brief, IRREGULAR)].mean(axis=1, keepdims=True)
     overall = np.average(each, axis=0, weights=[stop - start for start, stop in spans])
     windows = tuple(Window(*span, decide(row), by_class(row)) for span, row in zip(spans, each, strict=True))
     return Verdict(decide(overall), by_class(overall), notes=tuple(regime_notes(windows)), windows=windows)
@@ -104,8 +114,9 @@ def add_figures(result: Verdict, found: Survey) -> Verdict:
     view = max(reversed(agreeing), key=lambda view: len(view.signal))
     frequency = dominant_frequency(view.signal) / view.factor
     result = replace(result, dominant_frequency=frequency, zero_one=zero_one(view))
-    if (cycles := len(view.signal) / view.cycle) < FEW_CYCLES and result.verdict in ("regular", "undecided"):
-        note = f"It holds only about {cycles:.0f} cycles; a longer recording would be judged more surely."
+    cycles = round(len(view.signal) * view.factor * frequency)
+    if cycles < FEW_CYCLES and result.verdict in ("regular", "undecided"):
+        note = f"It holds only about {counted(cycles, 'cycle')}; more would make the verdict surer."
         result = replace(result, notes=(*result.notes, note))
     if result.verdict == "chaotic" and result.exponent is None:
         estimates = [divergence(each).exponent for each in agreeing[:: 1 + len(agreeing) // 4]]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import map_coordinates
+from scipy.signal import lfilter
 
 from pipeline.signals.preparation import WINDOW, cycle_length, power_spectrum, standardise
 from pipeline.signals.stretches import is_constant
@@ -27,7 +28,8 @@ SYSTEMS = {"train": (*FLOWS, *MAPS), "validation": VALIDATION_SYSTEMS, "test": T
 GENERATORS = {"train": NOISES | DRIVEN_NOISES, "validation": VALIDATION_NOISES, "test": TEST_NOISES}
 SHARES = {"systems": 0.6, "noises": 0.28, "waves": 0.12}  # of the training recordings
 RECORDINGS_PER_ORBIT = 8
-SURROGATE_SHARE = 0.1  # of the recordings made from chaotic orbits
+SURROGATE_SHARE = 0.13  # of the recordings made from chaotic orbits
+LEAST_GROWTH = 2.0  # e-foldings; chaos that grows less within a recording has nothing to teach
 LOUDEST = {"chaotic": 0.55, "regular": 0.9, "stochastic": 0.55}
 # Held-out signals are cut to each length and given each level of white noise.
 LENGTHS, NOISE_LEVELS = (100, 300, 1000, 4000), (0.0, 0.1, 0.2)
@@ -60,7 +62,8 @@ class Source:
 def sources(recordings: int) -> list[Source]:
     weights = {
         "systems": {family.system.name: family.weight for family in SYSTEMS["train"]},
-        "noises": dict.fromkeys(GENERATORS["train"], 1.0) | {"arma": 2.0, "nonlinear_autoregression": 2.0},
+        "noises": dict.fromkeys(GENERATORS["train"], 1.0)
+        | {"independent": 2.0, "symbols": 0.5, "arma": 2.0, "nonlinear_autoregression": 2.0},
         "waves": dict.fromkeys(WAVES, 1.0) | {"torus": 2.0, "ringing": 0.6, "table": 0.6},
     }
     found = [
@@ -83,24 +86,32 @@ def noise_signals(generator: Generator, rng: Rng, count: int, length: int) -> It
         yield from usable
 
 
-def sample_flow(rng: Rng, signal: np.ndarray, length: int, cycle: float, steady: bool) -> np.ndarray:
-    """`length` samples at `cycle` samples a cycle, or more finely if the orbit is too short for that."""
+def sample_times(rng: Rng, signal: np.ndarray, length: int, cycle: float, steady: bool) -> np.ndarray:
+    """In steps, at `cycle` samples a cycle, or more finely if the orbit is too short for that."""
     turns = clock(rng, length, cycle, steady)
     steps_per_cycle = cycle_length(power_spectrum(signal[:16_384:2])) * 2
     times = (turns - turns.min()) * min(steps_per_cycle, (len(signal) - 8) / np.ptp(turns))
-    times += 3 + rng.random() * (len(signal) - 8 - times.max())
+    return times + 3 + rng.random() * (len(signal) - 8 - times.max())
+
+
+def sample_at(signal: np.ndarray, times: np.ndarray) -> np.ndarray:
     first = int(times.min()) - 3
     return map_coordinates(signal[first : int(times.max()) + 5], [times - first], mode="nearest")
 
 
-def observe(rng: Rng, path: np.ndarray, is_flow: bool, plain: bool) -> np.ndarray:
+def observe(rng: Rng, path: np.ndarray, is_flow: bool, plain: bool) -> tuple[np.ndarray, float]:
+    """A variable or a blend of two, sampled, and the number of steps that it spans."""
     signal, length = standardise(path[rng.integers(len(path))]), draw_length(rng)
-    if rng.random() < 0.15:
-        signal = signal + rng.normal(0, 0.6) * standardise(path[rng.integers(len(path))])
-    if is_flow:
-        return sample_flow(rng, signal, length, draw_cycle(rng, length, fewest_cycles=8), plain)
-    first = rng.integers(max(1, len(signal) - length))
-    return signal[first : first + length]
+    if rng.random() < 0.2:
+        other = standardise(path[rng.integers(len(path))])
+        signal = signal + rng.normal(0, 0.6) * other * (signal if rng.random() < 0.3 else 1)
+    if not is_flow:
+        first = rng.integers(max(1, len(signal) - length))
+        return signal[first : first + length], min(length, len(signal))
+    if rng.random() < 0.06:  # a slow variable that accumulates a fast one
+        signal = lfilter([1], [1, 1 / log_uniform(rng, 30, 600) - 1], signal)[2000:]
+    times = sample_times(rng, signal, length, draw_cycle(rng, length, fewest_cycles=8), plain)
+    return sample_at(signal, times), np.ptp(times)
 
 
 def scramble(rng: Rng, signal: np.ndarray) -> np.ndarray:
@@ -111,22 +122,28 @@ def scramble(rng: Rng, signal: np.ndarray) -> np.ndarray:
 def is_broadband(signal: np.ndarray) -> bool:
     """Scrambling the phases of sharp lines leaves them sharp lines, which would not be noise."""
     power = np.sort(power_spectrum(standardise(signal)))
-    return bool(power[-max(6, min(24, len(power) // 16)) :].sum() < 0.6)
+    return bool(power[-max(6, min(24, len(power) // 16)) :].sum() < 0.85)
+
+
+def orbit_signals(family: Family, rng: Rng, count: int) -> Iterator[tuple[np.ndarray, str, bool]]:
+    orbits = find_orbits(family, rng, max(3, count * 3 // 5 // RECORDINGS_PER_ORBIT))
+    for path, label, exponent in zip(
+        settled_paths(orbits.batch), orbits.labels, orbits.exponents, strict=True
+    ):
+        share = (0.68 if label == "chaotic" else 0.32) * count / np.sum(orbits.labels == label)
+        for _ in range(min(int(share + rng.random()), 3 * RECORDINGS_PER_ORBIT) if len(path) else 0):
+            plain = rng.random() < PLAIN_SHARE
+            signal, steps = observe(rng, path, family.system.kind == "flow", plain)
+            if label == "chaotic" and rng.random() < SURROGATE_SHARE and is_broadband(signal):
+                yield scramble(rng, signal), "stochastic", plain
+            elif label == "regular" or exponent * steps * family.step > LEAST_GROWTH:
+                yield signal, label, plain
 
 
 def clean_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str, bool]]:
     """Signals to train on, with their labels and whether they are to stay plain."""
-    if family := source.family:
-        orbits = find_orbits(family, rng, max(3, source.count * 3 // 5 // RECORDINGS_PER_ORBIT))
-        for path, label in zip(settled_paths(orbits.batch), orbits.labels, strict=True):
-            share = (0.66 if label == "chaotic" else 0.34) * source.count / np.sum(orbits.labels == label)
-            for _ in range(min(int(share + rng.random()), 3 * RECORDINGS_PER_ORBIT) if len(path) else 0):
-                plain = rng.random() < PLAIN_SHARE
-                signal = observe(rng, path, family.system.kind == "flow", plain)
-                if label == "chaotic" and rng.random() < 1.5 * SURROGATE_SHARE and is_broadband(signal):
-                    yield scramble(rng, signal), "stochastic", plain
-                else:
-                    yield signal, label, plain
+    if source.family:
+        yield from orbit_signals(source.family, rng, source.count)
         return
     lengths = np.sort([draw_length(rng) for _ in range(source.count)])
     if source.name in WAVES:
@@ -160,7 +177,8 @@ def held_out_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str
         if len(path):
             signal = standardise(path[rng.integers(len(path))])
             if family.system.kind == "flow":
-                signal = sample_flow(rng, signal, length, log_uniform(rng, *HELD_OUT_CYCLES), steady=True)
+                cycle = log_uniform(rng, *HELD_OUT_CYCLES)
+                signal = sample_at(signal, sample_times(rng, signal, length, cycle, steady=True))
             yield signal[-length:], label
             if label == "chaotic" and rng.random() < 0.3 and is_broadband(signal[-length:]):
                 yield scramble(rng, signal[-length:]), "stochastic"

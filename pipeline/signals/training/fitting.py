@@ -12,7 +12,7 @@ from pipeline.signals.training.corpus import Source, examples
 
 Table = dict[str, np.ndarray]  # columns with a row for each recording
 
-NETWORKS = 5
+NETWORKS = 6
 HIDDEN = (160, 64)
 BATCH = 256
 
@@ -52,7 +52,8 @@ def train_networks(
     from pipeline.models.fast_layers import HashDropout
 
     keras.utils.set_random_seed(seed)
-    layers, size = [], inputs.shape[1]
+    layers: list[keras.layers.Layer] = []
+    size = inputs.shape[1]
     for width in (*HIDDEN, len(CLASSES)):
         layers.append(
             keras.layers.EinsumDense(
@@ -83,7 +84,7 @@ def train_networks(
             keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, _: progress((epoch + 1) / epochs))
         ],
     )
-    arrays = {}
+    arrays: Table = {}
     for number, layer in enumerate(layers):
         weights, biases = layer.get_weights()
         arrays |= {f"weights{number}": weights.astype(np.float16), f"biases{number}": biases[:, None]}
@@ -99,7 +100,7 @@ def best_temperature(scores: np.ndarray, labels: np.ndarray) -> float:
 
 
 def fit_detector(table: Table, epochs: int, seed: int, progress: Callable[[float], None]) -> Detector:
-    """Learns from the training side, and is calibrated on the validation side, whose families are new to it."""
+    """Learns from the training side. It is calibrated on the validation side, whose families are new."""
     training, validation = (table["split"] == split for split in ("train", "validation"))
     known = table["features"][training]
     scaling = {"centre": known.mean(axis=0), "spread": known.std(axis=0) + 1e-3}
@@ -110,3 +111,17 @@ def fit_detector(table: Table, epochs: int, seed: int, progress: Callable[[float
     return Detector(
         arrays | {"temperature": np.array([best_temperature(scores, table["label"][validation])])}
     )
+
+
+def strict_scores(labels: np.ndarray, verdicts: np.ndarray) -> dict[str, float]:
+    """Each class weighs the same, and a verdict that is no class counts as wrong."""
+
+    def share(marked: np.ndarray) -> float:
+        return float(np.mean([marked[labels == label].mean() for label in np.unique(labels)]))
+
+    decided = np.isin(verdicts, CLASSES)
+    return {
+        "strict_balanced_accuracy": share(verdicts == labels),
+        "undecided": share(~decided),
+        "error_when_decided": share(decided & (verdicts != labels)) / (share(decided) or 1.0),
+    }

@@ -65,7 +65,9 @@ def imperfections(rng: Rng, signal: np.ndarray) -> np.ndarray:
         signal = signal * (1 + rng.uniform(-1, 1) * fading) + rng.normal(0, 1.5) * fading
     if rng.random() < 0.25:
         drift = slow_noise(rng, length, length, 3) if rng.random() < 0.6 else np.linspace(-1.7, 1.7, length)
-        signal = signal + rng.choice([-1, 1]) * log_uniform(rng, 0.05, 2) * drift
+        signal = (
+            signal + rng.choice([-1, 1]) * log_uniform(rng, 0.05, 2 if rng.random() < 0.85 else 12) * drift
+        )
     if rng.random() < 0.3:
         slope, memory = rng.uniform(0.5, 2), log_uniform(rng, 0.5, 10)
         pink = rng.random() < 0.5
@@ -85,7 +87,7 @@ def digitise(rng: Rng, signal: np.ndarray) -> np.ndarray:
     if rng.random() < 0.07:
         signal = np.clip(signal, *np.quantile(signal, [rng.uniform(0, 0.12), rng.uniform(0.85, 1)]))
     if rng.random() < 0.25:
-        step = np.ptp(signal) / log_uniform(rng, 6, 256) or 1.0
+        step = min(np.ptp(signal), 10) / log_uniform(rng, 6, 256) or 1.0
         signal = step * np.round(signal / step + rng.random())
     if rng.random() < 0.06:  # glitches
         signal = signal + (rng.random(length) < log_uniform(rng, 3e-4, 5e-3)) * rng.normal(0, 4, length)

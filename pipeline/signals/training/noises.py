@@ -28,6 +28,11 @@ def independent(rng: Rng, length: int) -> np.ndarray:
     return shocks(rng, length)
 
 
+def symbols(rng: Rng, length: int) -> np.ndarray:
+    """Coins and dice."""
+    return rng.choice(faces := rng.choice([2, 2, 2, 3, 4, 6]), length, p=rng.dirichlet(np.full(faces, 12)))
+
+
 def arma(rng: Rng, length: int) -> np.ndarray:
     poles: list[complex] = [1 - log_uniform(rng, 0.005, 1.95) for _ in range(rng.integers(3))]
     for _ in range(rng.integers(0 if poles else 1, 3)):
@@ -89,7 +94,7 @@ def volterra(rng: Rng, length: int) -> np.ndarray:
     noise = shocks(rng, length) if rng.random() < 0.6 else slow_noise(rng, length, log_uniform(rng, 1, 20), 2)
     noise = np.clip(noise, -4, 4) + rng.choice([0, rng.uniform(0, 2)])
     terms = [
-        rng.normal() * np.prod([np.roll(noise, lag) for lag in rng.integers(0, 5, degree)], axis=0)
+        rng.normal() * np.prod([np.roll(noise, lag) for lag in rng.integers(0, 5, int(degree))], axis=0)
         for degree in rng.choice([1, 1, 2, 2, 2, 3], rng.integers(2, 7))
     ]
     return np.sum(terms, axis=0)
@@ -139,6 +144,7 @@ NOISES: dict[str, Generator] = {
     draw.__name__: one_by_one(draw)
     for draw in (
         independent,
+        symbols,
         arma,
         power_law,
         band_limited,

@@ -48,7 +48,7 @@ def keeps_moving(paths: np.ndarray) -> np.ndarray:
 def is_promising(batch: Batch) -> np.ndarray:
     """Every variable keeps moving and, in a flow, smoothly: too long a step makes a chaos of its own."""
     paths = trajectories(batch)
-    promising = keeps_moving(paths[:, :, ::3]).all(axis=1)
+    promising = np.asarray(keeps_moving(paths[:, :, ::3]).all(axis=1))
     if batch.system.kind == "flow":
         steps = np.diff(paths[promising, :, -1000:])
         promising[promising] = (np.diff(steps).std(axis=2) < 0.5 * steps.std(axis=2)).all(axis=1)
@@ -92,7 +92,7 @@ def search(family: Family, rng: Rng, wanted: int) -> tuple[np.ndarray, np.ndarra
 
 
 def find_orbits(family: Family, rng: Rng, wanted: int) -> Labelled:
-    """Orbits that diverge, come to rest, stay undecided or change regime late have no label, and are left out."""
+    """Orbits that diverge, come to rest, stay undecided or change regime late are left out."""
     _, steps, transient = STEPS[family.system.kind]
     batch = replace(batch_of(family, np.vstack(search(family, rng, wanted)), steps), discard=transient)
     results = analyse(batch, Analysis(check_step=False))

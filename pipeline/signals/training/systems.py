@@ -1,7 +1,7 @@
 """The systems to train on: the built-in ones, and general forms with random coefficients."""
 
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 from pipeline.dynamics.catalogue import BUILT_IN
 from pipeline.signals.training.family import Family, Range, family
@@ -45,7 +45,8 @@ def each(variables: str, fixed: str, terms: list[str]) -> dict[str, tuple[str, l
 
 def triads(variables: str, weight: float) -> Family:
     """Forced, damped modes on a ring, whose products conserve energy as a fluid's do."""
-    equations, ranges = {}, {}
+    equations: dict[str, str] = {}
+    ranges: dict[str, Range] = {}
     for index, own in enumerate(variables):
         far_back, back, ahead, far_ahead = (variables[(index + k) % len(variables)] for k in (-2, -1, 1, 2))
         equations[own] = (
@@ -65,13 +66,22 @@ FLOWS = (
     built_in("chen", 0.004, c=(20, 29), b=(1.5, 5)),
     built_in("lu", 0.005, c=(12, 30)),
     built_in("rossler", 0.05, weight=2, a=(0.08, 0.42), b=(0.1, 1.5), c=(3, 14)),
-    built_in("chua", 0.025, weight=1, alpha=(7, 16), beta=(10, 28), gamma=(0, 0.3)),
+    built_in(
+        "chua",
+        0.025,
+        weight=1,
+        alpha=(7, 16),
+        beta=(10, 28),
+        gamma=(0, 0.3),
+        m0=(-1.1726, -1.1726),
+        m1=(-0.7872, -0.7872),
+    ),
     built_in("financial", 0.06, a=(0, 4), b=(0.05, 0.25), c=(0.7, 1.5)),
     built_in("duffing", 0.07, delta=(0.05, 0.4), gamma=(0.2, 0.9), omega=(0.7, 1.5)),
     built_in("hyperchaotic-lorenz", 0.008, r=(-8, 0)),
     built_in("lorenz", 0.005, (0.97, 1), rho=(25, 220)),
     built_in("chen", 0.003, (0.86, 1), weight=0.3, c=(20, 29)),
-    built_in("rossler", 0.03, (0.88, 1), weight=0.3, a=(0.25, 0.55)),
+    built_in("rossler", 0.03, (0.88, 1), weight=0.3, a=(0.25, 0.55), c=(10, 10)),
     built_in("financial", 0.04, (0.86, 1), weight=0.3, a=(0, 4)),
     built_in("duffing", 0.04, (0.9, 1), weight=0.3, gamma=(0.2, 0.6)),
     random_terms("quadratic-3", 0.035, each("xyz", "0", quadratic("xyz")), 1.2, weight=4),
@@ -139,8 +149,27 @@ FLOWS = (
         leak=(0.05, 0.4),
     ),
     random_terms("exponential", 0.04, each("xyz", "0", ["1", "x", "y", "z", "exp(x)/4"]), 1.3, weight=1.5),
+    random_terms(
+        "mirror-symmetric-4",
+        0.02,
+        {
+            **each("xy", "-damping*{}^3", ["x", "y", "w", "x*z", "y*z"]),
+            "z": ("-decay*z", ["x*x", "x*y", "y*y"]),
+            "w": ("-damping*w^3", ["x/3", "y/3", "w/8", "x*z/3"]),
+        },
+        3.0,
+        weight=2.5,
+        damping=(0, 0.002),
+        decay=(0, 1),
+    ),
+    family(
+        "many-wells",
+        0.08,
+        {"x": "y", "y": "z", "z": "-a*z - b*y - c*x + k*tanh(s*sin(x))"},
+        {"a": (0.2, 0.8), "b": (0.7, 1.3), "c": (0.002, 0.05), "k": (0.3, 1.6), "s": (0.5, 4)},
+    ),
     triads("xyzw", weight=2),
-    triads("xyzuvw", weight=1.5),
+    triads("xyzuvw", weight=1),
     family(
         "forced-oscillator",
         0.04,
@@ -230,7 +259,7 @@ FLOWS = (
         "delayed-feedback",
         0.05,
         {"x": "g*sin(u11 + p) - x", "u0": "r*(x - u0)"}
-        | {own: f"r*({before} - {own})" for before, own in zip(_CHAIN, _CHAIN[1:], strict=False)},
+        | {own: f"r*({before} - {own})" for before, own in pairwise(_CHAIN)},
         {"g": (2.5, 12), "p": (0, 6.3), "r": (1.5, 8)},
         weight=2,
     ),

@@ -49,6 +49,15 @@ def doubled(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return wave
 
 
+def jittery(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """A real oscillator, whose cycles differ a little in length and height."""
+    whole = np.arange(np.floor(turns.min()), turns.max() + 2)
+    slips = np.cumsum(rng.normal(0, log_uniform(rng, 0.001, 0.02), len(whole)))
+    heights = rng.normal(1, log_uniform(rng, 0.001, 0.025), len(whole))
+    wave = (tone, harmonics, waveform, waveform, doubled)[rng.integers(5)]
+    return np.interp(turns, whole, heights) * wave(rng, turns + np.interp(turns, whole, slips))
+
+
 def torus(rng: Rng, turns: np.ndarray) -> np.ndarray:
     others = (
         rng.uniform(0.2, 1) * tone(rng, turns * log_uniform(rng, 0.15, 2.5))
@@ -81,5 +90,6 @@ def table(rng: Rng, turns: np.ndarray) -> np.ndarray:
 
 
 WAVES: dict[str, Callable[[Rng, np.ndarray], np.ndarray]] = {
-    wave.__name__: wave for wave in (tone, harmonics, waveform, doubled, torus, modulated, ringing, table)
+    wave.__name__: wave
+    for wave in (tone, harmonics, waveform, doubled, jittery, torus, modulated, ringing, table)
 }
