@@ -36,9 +36,8 @@ def system_text(system: System) -> str:
     suffix = "'" if system.kind == "flow" else "(n+1)"
     lines = [f"{name}{suffix} = {text}" for name, text in system.equations.items()]
     lines += [f"{name} = {text}" for name, text in system.definitions.items()]
-    return "\n".join(
-        lines + [f"{name} = {written_number(value)}" for name, value in system.parameters.items()]
-    )
+    parameters = "; ".join(f"{name} = {written_number(value)}" for name, value in system.parameters.items())
+    return "\n".join([*lines, parameters])
 
 
 def read_system(text: str, name: str = OWN_NAME) -> System:

@@ -90,7 +90,7 @@ def simulation() -> list[Signal]:
     system = form.ask_equations()
     with st.grid(2, min_column_width=110):
         recipe = form.ask_integration(system)
-        variable = st.selectbox("Variable", system.variables, **address.bound("variable"))
+        variable = st.selectbox("Variable", system.variables, **address.bound("observed"))
     if isinstance(recipe.sweep.start[0], list):
         raise InputError("Several starts make several signals. Give one here; Explore takes more.")
     with result_area:
@@ -132,7 +132,7 @@ with form_area.container(border=True):
     signal_form, model = st.container(), None
     if models := snapshot().read(model_names):
         model = st.selectbox(
-            "Also ask a model of the lake", models, None, placeholder="None", **address.bound("model")
+            "Also ask a model of the lake", models, None, placeholder="None", **address.bound("ask")
         )
     with signal_form:
         signals = SOURCES[source]()
@@ -154,8 +154,7 @@ with result_area:
                 )
     if judged := [(signal, result) for signal, result in results if "error" not in result]:
         if len(results) > 1:
-            keys = dict.fromkeys(key for _, result in results for key in result if key != "windows")
-            show_table([{key: result.get(key) for key in keys} for _, result in results], "verdicts", COLUMNS)
+            show_table([result for _, result in results], "verdicts", COLUMNS)
         signal, result = choose_result(judged)
         show_verdict(result, signal.orbit)
         identity = signal.identity, result["column_number"], result["verdict"]

@@ -18,7 +18,7 @@ from lake.queries.samples import SampleFilter
 from lake.queries.sweeps import sweeps
 
 PAGE_SIZE = 24
-MOST_POINTS = 10_000
+MOST_POINTS = 3000
 
 
 def one_of(label: str, key: str, options: list[str]) -> str | None:
@@ -28,9 +28,9 @@ def one_of(label: str, key: str, options: list[str]) -> str | None:
 def choose_filters(study: str, labels: list[str]) -> SampleFilter:
     systems = sorted({sweep["system"] for sweep in snapshot().read(sweeps, study)})
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        system = one_of("System", "system", systems) if len(systems) > 1 else None
+        system = one_of("System", "of", systems) if len(systems) > 1 else None
         label = one_of("Label", "label", labels)
-        split = one_of("Split", "split", ["train", "validation", "test"])
+        split = one_of("Split", "side", ["train", "validation", "test"])
         flag = one_of("Flag", "flag", list(samples.FLAGS))
         interval = choose_interval(study, system)
     return SampleFilter(study, system, label, split, flag, interval)
@@ -45,9 +45,11 @@ def choose_interval(study: str, system: str | None) -> tuple[str, float, float] 
     name = st.selectbox("Parameter", names, **address.bound("setting"))
     ends = [row[end] for row in varying if row["setting"] == name for end in ("low", "high")]
     low = st.number_input(
-        "From", value=None, format="%g", placeholder=f"{min(ends):g}", **address.bound("from")
+        "From", value=None, format="%g", placeholder=f"{min(ends):g}", **address.bound("low")
     )
-    high = st.number_input("To", value=None, format="%g", placeholder=f"{max(ends):g}", **address.bound("to"))
+    high = st.number_input(
+        "To", value=None, format="%g", placeholder=f"{max(ends):g}", **address.bound("high")
+    )
     if low is None and high is None:
         return None
     return name, -np.inf if low is None else low, np.inf if high is None else high
@@ -56,7 +58,7 @@ def choose_interval(study: str, system: str | None) -> tuple[str, float, float] 
 def show_embedding(wanted: SampleFilter, bases: list[str], corners: tuple[float, ...]) -> str:
     with st.container(horizontal=True, wrap=False):
         base = address.choose("Embedding of", "base", bases, bases[0], ["lasso"])
-        colour = st.selectbox("Colour by", ["label", "split", "system", "regime"], **address.bound("colour"))
+        colour = st.selectbox("Colour by", ["label", "split", "system", "regime"], **address.bound("shade"))
     points = snapshot().read_large(samples.projection, wanted, base, MOST_POINTS)
     chart_card(
         "Embedding",
@@ -103,9 +105,9 @@ with grid_area:
             kind = st.selectbox(
                 "Image", facets["kinds"], width=140, label_visibility="collapsed", **address.bound("kind")
             )
-        page = page_of(pa.table({"sample_id": ids}), PAGE_SIZE)
+        page = page_of(pa.table({"sample_id": ids}), PAGE_SIZE, "page")
     if len(ids):
-        show_gallery(study, page.to_pylist(), "samples", kind)
+        show_gallery(study, page.to_pylist(), "samples", PAGE_SIZE // 4, kind)
     else:
         st.info("No sample meets all of these filters.", icon=":material/filter_alt_off:")
 open_sample_dialog(study)

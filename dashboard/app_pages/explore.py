@@ -59,7 +59,7 @@ def ask_ranges(form: SystemForm, recipe: Recipe) -> dict[str, tuple[float, float
         ranges = ask_range(form, first, usual)
     with st.container(horizontal=True, wrap=False):
         others = [name for name in usual if name != first]
-        second = st.selectbox("And, for a map", others, None, placeholder="Nothing", **form.field("and"))
+        second = st.selectbox("Second axis", others, None, placeholder="Nothing", **form.field("and"))
         return ranges | ask_range(form, second, usual)
 
 

@@ -12,7 +12,6 @@ from dashboard.widgets.tables import csv_button
 from dashboard.words import counted, plain
 from lake.queries import samples
 
-PAGE_SIZE = 6
 MOST_POINTS = 3000
 
 
@@ -29,21 +28,21 @@ def show_places(study: str, model: str, split: str, selected: str) -> None:
             placeholder = "The sample's"
             system = (
                 st.selectbox(
-                    "System", systems, None, placeholder=placeholder, width=160, **address.bound("system")
+                    "System", systems, None, placeholder=placeholder, width=160, **address.bound("within")
                 )
                 or system
             )
         x, *rest = names = [row["setting"] for row in varying if row["system"] == system]
         y = None
         if rest:
-            x = st.selectbox("Across", names, width=130, **address.bound("x"))
+            x = st.selectbox("Across", names, width=130, **address.bound("along"))
             y = st.selectbox(
                 "Up",
                 [name for name in names if name != x],
                 None,
                 placeholder="Probability",
                 width=150,
-                **address.bound("y"),
+                **address.bound("against"),
             )
     votes = lake.read(samples.placed_votes, study, model, split, system, x, y, MOST_POINTS)
     here = next(iter(votes.filter(pc.field("sample_id") == selected).to_pylist()), {})
@@ -69,6 +68,7 @@ ranked = mistakes if len(mistakes) else votes
 selected = address.read("sample") or ranked["sample_id"][0].as_py()
 
 has_places = bool(snapshot().read(samples.varying_settings, study))
+page_size = 6 if has_places else 9
 areas = st.columns([3, 2]) if has_places else [st.container()]
 if len(mistakes):
     card = areas[0].card(
@@ -77,13 +77,14 @@ if len(mistakes):
 else:
     card = areas[0].card(f"No mistake in {len(votes):,}", caption="These are the closest calls.")
 with card.header_extras:
-    page = page_of(ranked, PAGE_SIZE if has_places else 2 * PAGE_SIZE)
+    page = page_of(ranked, page_size, "rank-page")
     csv_button("mistakes", lambda: ranked)
 with card:
     show_gallery(
         study,
         page.to_pylist(),
         "mistakes",
+        page_size,
         model["image"],
         lambda row: f"→ {row['predicted']}, {row['confidence']:.0%}",
         selected,

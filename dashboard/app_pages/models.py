@@ -21,7 +21,8 @@ from pipeline.figures.intervals import METRICS
 from pipeline.jobs.figures import scores as figures
 
 TITLES = {"macro_f1": "Macro F1", "mcc": "MCC", "auc": "AUC", "f1": "F1"}
-CHART_HEIGHT = 350
+CHART_HEIGHT = 330
+CELL_PAGE_SIZE = 9
 
 
 def title_of(metric: str) -> str:
@@ -58,14 +59,12 @@ def show_ranking(study: str, split: str) -> None:
         else:
             rows = network_by_head(study, records, METRICS[options.index(shown) - 1])
         st.dataframe(rows, hide_index=True, placeholder="–", key="ranking")
-        first = records[0]
-        counts = [counted(first["samples"] or 0, "sample")]
-        counts += [
-            f"{first[f'{kind}_samples']:,} {kind}"
+        curated = [
+            f"{count:,} {kind} by the study file."
             for kind in ("relabelled", "excluded")
-            if first[f"{kind}_samples"]
+            if (count := records[0].get(f"{kind}_samples"))
         ]
-        st.caption(f"{plain(table.caption)} {', '.join(counts)}.")
+        st.caption(" ".join([plain(table.caption), *curated]))
 
 
 def network_by_head(study: str, records: list[Row], metric: str) -> list[Row]:
@@ -89,11 +88,18 @@ def show_cell(study: str, model: str, split: str) -> None:
     title = f"{counted(len(votes), 'sample')} labelled {plain(label)}, predicted {plain(predicted)}"
     card = st.card(title, height="content")
     with card.header_extras:
-        page = page_of(votes, 18)
+        page = page_of(votes, CELL_PAGE_SIZE, "cell-page")
         csv_button("cell", lambda: votes)
         st.button("Close", icon=":material/close:", type="tertiary", on_click=address.writer(cell=None))
     with card:
-        show_gallery(study, page.to_pylist(), "cell", remark=lambda row: f"{row['confidence']:.0%} sure")
+        show_gallery(
+            study,
+            page.to_pylist(),
+            "cell",
+            CELL_PAGE_SIZE,
+            remark=lambda row: f"{row['confidence']:.0%} sure",
+            reveal=True,
+        )
 
 
 def flattened(settings: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -107,7 +113,15 @@ def flattened(settings: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
 def show_comparison(study: str, split: str, pair: list[Row]) -> None:
     first, second = (model["model"] for model in pair)
     counts = snapshot().read(samples.agreement, study, split, first, second)
-    ours, theirs = (dict(flattened(json.loads(model["settings"] or "{}"))) for model in pair)
+    ours, theirs = (
+        dict(
+            flattened(
+                {"model": {key: model[key] for key in ("network", "head", "image")}}
+                | json.loads(model["settings"] or "{}")
+            )
+        )
+        for model in pair
+    )
     with st.card(f"{plain(first)} against {plain(second)}", height="content"):
         with st.grid(4, min_column_width=140):
             st.metric("Both right", f"{counts['both']:,}")
@@ -180,12 +194,12 @@ with st.grid(3, min_column_width=330):
         )
 with st.container():
     show_cell(study, names[0], split)
-with st.grid(2, min_column_width=400):
+bases = tuple(
+    dict.fromkeys(row["base"] for row in chosen if len(lake.read(scores.history, study, row["base"])))
+)
+with st.grid(2 if bases else 1, min_column_width=400):
     with explaining_errors():
         show_classes(study, split, names)
-    bases = tuple(
-        dict.fromkeys(row["base"] for row in chosen if len(lake.read(scores.history, study, row["base"])))
-    )
     if bases:
         chart_card(
             "Training", lake.read(figures.training_figure, study, bases), "training", height=CHART_HEIGHT

@@ -2,6 +2,7 @@ import time
 
 import streamlit as st
 
+from dashboard.paths import PLOTLY_URL
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
@@ -73,7 +74,7 @@ if studies:
     with st.grid(3, min_column_width=340):
         for study in studies:
             show_study(study, activities.get(study["study"]))
-    if (as_table := st.expander("As a table", on_change="rerun", key="table", bind="query-params")).open:
+    if (as_table := st.expander("As a table", on_change="rerun", key="listed", bind="query-params")).open:
         with as_table:
             show_table(studies, "studies")
 elif any(activity.state == "running" for name, activity in activities.items() if name != SCHEDULE):
@@ -83,3 +84,5 @@ elif any(activity.state == "running" for name, activity in activities.items() if
 else:
     show_empty_lake()
 st.caption(f"Lake: {plain(snapshot().root)}")
+# This page has no chart, so the time spent reading it can load the library for the next.
+st.html(f'<script>setTimeout(() => import("{PLOTLY_URL}"), 500)</script>', unsafe_allow_javascript=True)

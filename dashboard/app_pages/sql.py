@@ -41,18 +41,18 @@ def show_schema() -> None:
 
 def show_chart_of(result: pa.Table) -> None:
     numbers = [field.name for field in result.schema if is_number(field.type)]
-    simple = [field.name for field in result.schema if not pa.types.is_nested(field.type)]
+    names = result.column_names
     if not numbers:
         st.info("A chart needs a column of numbers.", icon=":material/info:")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        x = st.selectbox("Across", simple, **address.bound("x"))
+        x = st.selectbox("Across", names, **address.bound("across"))
         y = st.selectbox(
-            "Up", numbers, int(len(numbers) > 1 and numbers[0] == simple[0]), **address.bound("y")
+            "Up", numbers, int(len(numbers) > 1 and numbers[0] == names[0]), **address.bound("up")
         )
         help_text = f"The commonest {MOST_SERIES} values get a colour each."
         series = st.selectbox(
-            "Colour by", simple, None, placeholder="Nothing", help=help_text, **address.bound("series")
+            "Colour by", names, None, placeholder="Nothing", help=help_text, **address.bound("series")
         )
         mark = address.switch("Draw as", "mark", ["Points", "Lines", "Bars"])
     chart_card("Chart of the result", query_figure(result, x, y, series, mark.lower()), "query", height=400)
@@ -96,7 +96,7 @@ with editor, explaining_errors():
                 icon=":material/content_cut:",
             )
         with st.container(horizontal=True, vertical_alignment="center"):
-            view = address.switch("Show as", "view", ["Table", "Chart"], label_visibility="collapsed")
+            view = address.switch("Show as", "as", ["Table", "Chart"], label_visibility="collapsed")
             st.caption(counted(len(result), "row"))
         if view == "Table":
             show_table(result, "query")

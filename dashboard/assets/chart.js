@@ -1,15 +1,8 @@
 // Draws a Plotly figure in the page's colours, and reports clicks, box zooms and lassos in data coordinates.
 // Streamlit's own chart can't take a click and a box at once, and starts afresh whenever the figure changes.
 
+const INK = /("(?:fill)?color": |\[[\d.]+, )"ink"/g // a mark's colour, or a stop of a colour scale
 const LASSO_CORNERS = 40 // they go into the page's address
-
-function loadPlotly(url) {
-  return (window.plotlyLoading ??= new Promise((resolve, reject) => {
-    const script = Object.assign(document.createElement("script"), { src: url, onerror: reject })
-    script.onload = () => resolve(window.Plotly)
-    document.head.append(script)
-  }))
-}
 
 function template(style) {
   const variable = name => style.getPropertyValue(`--st-${name}`).trim()
@@ -62,12 +55,12 @@ function listen(plot) {
 }
 
 async function draw(plot, data, ink, theme) {
-  const Plotly = await loadPlotly(data.library)
+  await import(new URL(data.library, location.href)) // defines window.Plotly
   if (!plot.isConnected) return
   const marks = [...cursorShapes(data.cursor, ink), ...(data.lasso.length ? [lassoShape(data.lasso, ink)] : [])]
   const drawn = [data.figure, ink, data.lasso, data.wants].join()
   if (drawn !== plot.drawn) {
-    const figure = JSON.parse(data.figure, (key, value) => (value === "ink" && /color/.test(key) ? ink : value))
+    const figure = JSON.parse(data.figure.replace(INK, `$1"${ink}"`))
     plot.guides = figure.layout.shapes ?? []
     const layout = { ...figure.layout, template: theme, shapes: [...plot.guides, ...marks] }
     layout.margin.t = figure.data.some(trace => trace.showlegend) ? 28 : 6
@@ -87,7 +80,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   let plot = parentElement.querySelector(".chart")
   if (!plot) {
     plot = parentElement.appendChild(Object.assign(document.createElement("div"), { className: "chart" }))
-    plot.watcher = new ResizeObserver(() => plot.drawn && plot.offsetWidth && window.Plotly.Plots.resize(plot))
+    plot.watcher = new ResizeObserver(() => plot.drawn && plot.offsetWidth && Plotly.Plots.resize(plot))
     plot.watcher.observe(plot)
     plot.queue = Promise.resolve()
   }

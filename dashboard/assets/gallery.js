@@ -25,6 +25,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const shown = JSON.stringify(data.samples)
   if (shown !== grid.shown) {
     grid.replaceChildren(...data.samples.map(sample => tileOf(sample, data.selected, id => grid.report("pick", id))))
+    grid.style.setProperty("--across", data.across)
+    if (data.reveal) grid.scrollIntoView({ block: "nearest" })
   }
   for (const tile of grid.children) tile.ariaPressed = tile.dataset.sample === data.selected
   Object.assign(grid, { shown, report: setTriggerValue })

@@ -1,6 +1,8 @@
 """The Streamlit app behind its guard, with routes for the lake's images and the chart library."""
 
+import gc
 import socket
+from importlib import import_module
 from importlib.resources import files
 
 import streamlit as st
@@ -11,10 +13,13 @@ from starlette.routing import Route
 
 from dashboard.paths import ENTRY_SCRIPT, IMAGES_URL, PLOTLY_URL, stored_image
 from dashboard.serving.guard import Guard
+from dashboard.widgets.waiting import warm_up
 from lake.errors import LakeError
 from lake.root import locate
 
 _MESSAGE_BYTES = 2**26
+# Loaded before the first viewer comes: it would hold up a page, and threads that import at once can collide.
+_PRELOADED = ("pandas", "pipeline.imaging.scalogram", "dashboard.widgets.sweep", "dashboard.widgets.sample")
 
 
 def _plotly(_: Request) -> Response:
@@ -38,6 +43,10 @@ def _explain(_: Exception) -> bool:
 def serve(listener: socket.socket, password: str) -> None:
     routes = [Route(PLOTLY_URL, _plotly), Route(IMAGES_URL + "/{path:path}", _image)]
     app = st.App(ENTRY_SCRIPT, routes=routes, on_script_error=_explain)
+    for name in _PRELOADED:
+        import_module(name)
+    gc.freeze()  # or every collection would go through all that again
+    warm_up()
     config = uvicorn.Config(
         Guard(app, password, listener.getsockname()[1]),
         log_level="error",

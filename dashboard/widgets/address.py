@@ -8,7 +8,10 @@ import streamlit as st
 
 
 def bound(key: str, clears: Sequence[str] = ()) -> dict[str, Any]:
-    """A widget's keywords. `clears` names the parts of the address that its change makes meaningless."""
+    """A widget's keywords. `clears` names the parts of the address that its change makes meaningless.
+
+    Streamlit carries a value from page to page, so pages use the same key only for the same thing.
+    """
     on_change = (lambda: write(**dict.fromkeys(clears))) if clears else "rerun"
     return {"key": key, "bind": "query-params", "on_change": on_change}
 

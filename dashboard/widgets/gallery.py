@@ -47,9 +47,13 @@ def image_url(path: str) -> str:
     return f"{IMAGES_URL}/{quote(path, safe='/')}"
 
 
-def page_of(rows: pa.Table, size: int, key: str = "page") -> pa.Table:
-    """Shows the pager, and returns the page that it is on."""
+def page_of(rows: pa.Table, size: int, key: str) -> pa.Table:
+    """Shows the pager, and returns the page that it is on. Other rows start from their first page."""
     pages = math.ceil(len(rows) / size)
+    listing = len(rows), rows["sample_id"][:size].to_pylist()
+    if st.session_state.get(f"{key}-of", listing) != listing:
+        st.session_state[key] = 1
+    st.session_state[f"{key}-of"] = listing
     page = st.pagination(pages, max_visible_pages=5, **address.bound(key)) if pages > 1 else 1
     return rows.slice((page - 1) * size, size)
 
@@ -58,18 +62,20 @@ def show_gallery(
     study: str,
     rows: Sequence[Row],
     key: str,
+    across: int,
     kind: str | None = None,
     remark: Callable[[Row], str] | None = None,
     selected: str | None = None,
+    reveal: bool = False,
 ) -> None:
-    """A tile for each row's `sample_id`. A click puts the sample in the address."""
+    """A tile for each row's `sample_id`. A click puts the sample in the address. `reveal` scrolls to them."""
     described = snapshot().read(describe, study, tuple(row["sample_id"] for row in rows))
     colours = class_colours(study) or colours_of(row["label"] for row in rows)
     varying = snapshot().read(facets, study)["varying"]
     tiles = [_tile(row, described.get(row["sample_id"]), colours, varying, kind, remark) for row in rows]
     _mount(
         key=f"gallery-{key}",
-        data={"samples": tiles, "selected": selected},
+        data={"samples": tiles, "selected": selected, "across": across, "reveal": reveal},
         on_pick_change=lambda: address.write(sample=st.session_state[f"gallery-{key}"].get("pick")),
     )
 

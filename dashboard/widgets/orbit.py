@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 _CHART_HEIGHT = 340
 _MOST_STEPS_HERE = 200_000  # a longer orbit is drawn by a worker
 _MOST_EXPONENTS = 8
+_VIEW_NAMES = {"spectrum": "Power"}  # not to be taken for the Lyapunov spectrum
 _FLAGS = {
     "transient": ":orange-badge[transient]",
     "step_sensitive": ":orange-badge[step-sensitive]",
@@ -100,10 +101,10 @@ def _figure(source: Source, orbit: Orbit, view: str, variables: tuple[str, ...])
     return orbit_figure(orbit, view, variables)
 
 
-def _views(orbit: Orbit) -> list[str]:
+def _views(orbit: Orbit) -> dict[str, str]:
     """The same for every orbit of a sweep, so that the choice holds from click to click."""
     possible = orbit_views(replace(orbit, facts=orbit.facts | {"regime": "chaotic"}))
-    return [view.capitalize() for view in (*possible, "equilibria")]
+    return {_VIEW_NAMES.get(view, view.capitalize()): view for view in (*possible, "equilibria")}
 
 
 def _choose_variables(orbit: Orbit, view: str, variable: str) -> tuple[str, ...]:
@@ -141,9 +142,9 @@ def _show_equilibria(card: Any, orbit: Orbit) -> None:
         "stable": "Stable",
         "critical_order": NumberColumn("Stable below order", format="%.5f"),
     }
-    order = [*columns, "eigenvalues", "multipliers", "isolated"]
+    columns |= {name: name.capitalize() for name in ("eigenvalues", "multipliers", "isolated")}
     st.dataframe(
-        records_of(table), hide_index=True, column_config=columns, column_order=order, placeholder="–"
+        records_of(table), hide_index=True, column_config=columns, column_order=list(columns), placeholder="–"
     )
     st.caption(plain(table.caption))
 
@@ -158,9 +159,10 @@ def show_orbit(source: Source, point: int, variable: str) -> None:
             st.markdown(_headline(orbit), help=_FLAG_HELP if any(map(orbit.facts.get, _FLAGS)) else None)
             st.caption(_reason(orbit))
             _show_details(orbit)
-        view = address.switch(
-            "Figure", "view", _views(orbit), label_visibility="collapsed", size="small"
-        ).lower()
+        views = _views(orbit)
+        view = views[
+            address.switch("Figure", "view", list(views), label_visibility="collapsed", size="small")
+        ]
         if view == "equilibria":
             _show_equilibria(card, orbit)
         elif view not in orbit_views(orbit):

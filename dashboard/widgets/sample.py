@@ -105,7 +105,12 @@ def show_sample(study: str, sample_id: str, model: Row | None, split: str) -> No
             height="content",
         ):
             show_gallery(
-                study, near, "neighbours", model["image"], lambda row: f"distance {row['distance']:.3g}"
+                study,
+                near,
+                "neighbours",
+                NEIGHBOURS,
+                model["image"],
+                lambda row: f"distance {row['distance']:.3g}",
             )
     if image_area:
         with image_area, st.card("Image"), explaining_errors():  # last, as a network may have to load

@@ -7,7 +7,7 @@ from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
 from dashboard.words import plain
 
-_WITHIN_A_STUDY = ("orbit", "zoom", "sample", "lasso", "cell", "like")
+_WITHIN_A_STUDY = ("orbit", "zoom", "sample", "lasso", "cell")
 
 
 def studies_with(table: str) -> list[str]:

@@ -95,32 +95,31 @@ def show_sweep(source: Source, recipe: Recipe, controls: Any) -> None:
     can_zoom = bool(view.x) and "start" not in (view.x, view.y)
     box, shown = zoom.current() if can_zoom else None, source
 
-    picture_area, orbit_area = st.columns([7, 5])
+    picture_area, orbit_area = st.columns([4, 3])
     hint = "Click for an orbit." + " Drag a box to recompute it in finer steps." * can_zoom
     card = picture_area.card("Map" if view.y else "Bifurcation diagram", caption=hint, height="content")
-    if box:
+    handlers: dict[str, Any] = {}
+    if can_zoom:
+        ends = [
+            float(end(source.axes[name])) if name else 0 for name in (view.x, view.y) for end in (min, max)
+        ]
+        handlers["zoom"] = partial(zoom.push, box or ends, bool(view.y))
         with card.header_extras:
-            zoom.show_buttons()
+            zoom.show_buttons(ends)
+    if box:
         with card.container(), explaining_errors():
             shown = _zoomed(source, recipe, view, box)
     else:
         card.container()  # keeps the chart in its place, so that it is redrawn and not remade
     figure = _figure(source, shown, view, None if shown is source else box)
     places = {name: nearest(values, position[name]) for name, values in shown.axes.items()}
-    cursor = [float(shown.axes[name][places[name]]) if name else None for name in (view.x, view.y)]
-    handlers: dict[str, Any] = {"click": partial(_on_click, shown, view, position)}
-    if can_zoom:
-        whole = [
-            float(end(shown.axes[name])) for name in filter(None, (view.x, view.y)) for end in (min, max)
-        ]
-        handlers["zoom"] = partial(
-            zoom.push, whole if view.y else [*whole, *(box[2:] if box else (0, 0))], bool(view.y)
-        )
+    x, y = (float(shown.axes[name][places[name]]) if name else None for name in (view.x, view.y))
     with card.header_extras:
         offer_files(figure, "sweep")
     with card:
         height = 470 if view.y else round(440 * sum(panel.height for panel in figure.panels)) + 50
-        show_chart(figure, "sweep", "The sweep", height=height, cursor=(cursor[0], cursor[1]), **handlers)
+        click = partial(_on_click, shown, view, position)
+        show_chart(figure, "sweep", "The sweep", height=height, cursor=(x, y), click=click, **handlers)
         recomputed = "" if shown is source else f"Recomputed: {counted(int(np.prod(shown.shape)), 'orbit')}. "
         st.caption(recomputed + plain(figure.caption))
     with orbit_area, explaining_errors():

@@ -78,11 +78,7 @@ def choose_view(
     if len(axes) > 1:
         # A parameter beside a start reads best as a diagram; two of a kind make a map.
         alike = (axes[0] in starts) == (axes[1] in starts) and len(source.axes[axes[1]]) > 2
-        default = "Map" if alike else "Diagram"
-        chosen = st.segmented_control(
-            "Show", ["Diagram", "Map"], default=default, required=True, **address.bound("show", ["zoom"])
-        )
-        is_map = chosen == "Map"
+        is_map = _one_of("Show", "show", ["Diagram", "Map"], "Map" if alike else "Diagram") == "Map"
     x = _one_of("Across", "x", axes)
     y = _one_of("Up", "y", [name for name in axes if name != x]) if is_map else ""
     overlaid = (

@@ -19,8 +19,8 @@ _OWN_TEXT = "x' = y\ny' = z\nz' = -a*z - y + abs(x) - 1\na = 0.6"
 _OWN_SWEEP = {"parameters": {"a": {"from": 0.55, "to": 0.8, "count": 201}}, "step": 0.02, "duration": 400}
 _LONGEST_TEXT = 10_000  # it goes into the page's address
 _HELP = (
-    "One line each. `x' = ...` for a flow or `x(n+1) = ...` for a map; `a = 0.6` for a parameter; "
-    "`f = a*x^2` for a definition. `t` is time."
+    "One a line, or with `;` between. `x' = ...` for a flow or `x(n+1) = ...` for a map; "
+    "`a = 0.6` for a parameter; `f = a*x^2` for a definition. `t` is time."
 )
 
 
@@ -40,16 +40,9 @@ class SystemForm:
     def ask_equations(self) -> System:
         built_in = BUILT_IN.get(self.name)
         default = system_text(built_in.system) if built_in else _OWN_TEXT
-        text = st.text_area(
-            "Equations and parameters",
-            default,
-            "content",
-            _LONGEST_TEXT,
-            help=_HELP,
-            **self.field("equations"),
-        )
-        if built_in and text == default:
-            st.caption(plain(built_in.source))
+        hint = _HELP + (f"\n\nSource: {plain(built_in.source)}" if built_in else "")
+        label = "Equations and parameters"
+        text = st.text_area(label, default, "content", _LONGEST_TEXT, help=hint, **self.field("equations"))
         return read_system(text, self.name)
 
     def ask_integration(self, system: System) -> Recipe:

@@ -1,27 +1,33 @@
 """A table with its download."""
 
 import io
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import streamlit as st
 
-from lake.formats import json_safe, write_csv
+from dashboard.cells import as_cell, column_of
+from lake.formats import write_csv
 from lake.queries.fetch import Row
 from pipeline.figures.tables import Table
 from pipeline.jobs.figures.files import table_file
 
 MOST_ROWS_SHOWN = 5_000
-_LIST_ITEMS_SHOWN = 12
 _CHARACTERS_SHOWN = 2_000
 
 
 def file_name(name: str, suffix: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", name).strip("-.") + f".{suffix}"
+
+
+def table_of(rows: list[Row]) -> pa.Table:
+    """The rows may lack some columns. Lists and dictionaries become JSON."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return pa.table({name: column_of([as_cell(row.get(name)) for row in rows]) for name in names})
 
 
 def _rows(data: pa.Table) -> Iterator[tuple[Any, ...]]:
@@ -35,21 +41,12 @@ def as_csv(data: pa.Table) -> bytes:
     return file.getvalue().encode()
 
 
-def _brief(cell: pa.Scalar) -> str | None:
-    if not cell.is_valid:
-        return None
-    if pa.types.is_list(cell.type) and len(cell) > _LIST_ITEMS_SHOWN:
-        start = json.dumps(json_safe(cell.values[:_LIST_ITEMS_SHOWN].to_pylist()), ensure_ascii=False)
-        return f"{start[:-1][:_CHARACTERS_SHOWN]}, … {len(cell):,} in all]"
-    value = json_safe(cell.as_py(maps_as_pydicts="lossy"))
-    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:_CHARACTERS_SHOWN]
-
-
 def _for_screen(data: pa.Table) -> pa.Table:
     def shown(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-        if pa.types.is_nested(column.type) or pa.types.is_interval(column.type):
-            return pa.array(map(_brief, column), pa.string())
-        return column
+        if pa.types.is_nested(column.type):
+            column = column_of([as_cell(value) for value in column.to_pylist(maps_as_pydicts="lossy")])
+        is_text = pa.types.is_string(column.type)
+        return pc.utf8_slice_codeunits(column, 0, _CHARACTERS_SHOWN) if is_text else column
 
     return pa.table([shown(column) for column in data.slice(0, MOST_ROWS_SHOWN)], names=data.column_names)
 
@@ -71,7 +68,7 @@ def show_table(
     **options: Any,
 ) -> None:
     """`columns` picks, orders and titles the columns on screen; the download has all of them."""
-    data = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows)
+    data = rows if isinstance(rows, pa.Table) else table_of(rows)
     shown = data.select([key for key in columns if key in data.column_names]) if columns else data
     with st.container(gap="xxsmall"):
         st.dataframe(_for_screen(shown), hide_index=True, column_config=columns, placeholder="–", **options)

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 
-import pyarrow as pa
 import streamlit as st
 
 from dashboard.widgets.charts import chart_card
 from dashboard.widgets.regimes import show_shares, tag
-from dashboard.widgets.tables import csv_button
+from dashboard.widgets.tables import csv_button, table_of
 from dashboard.words import counted, number, plain
 from lake.queries.fetch import Row
 from pipeline.figures.description import Figure
@@ -42,7 +41,7 @@ def show_verdict(result: Row, orbit: Row | None) -> None:
     read += [f"one every {result['dt']:g} {result['time_unit'] or ''}"] if result["dt"] else []
     card = st.card(plain(result["file"]), caption=plain(", ".join(read)), height="content", key="verdict")
     with card.header_extras:
-        csv_button("verdict", lambda: pa.Table.from_pylist([result]))
+        csv_button("verdict", lambda: table_of([result]))
     with card:
         areas = iter(st.columns(1 + bool(orbit) + ("predicted" in result), gap="medium"))
         with next(areas).container(gap="xxsmall"):

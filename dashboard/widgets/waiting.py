@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from dashboard.on_demand.pool import Pool
+from dashboard.on_demand.user_sql import run_query
 from dashboard.on_demand.worker import Cap
+from lake.root import locate
 
 Result = TypeVar("Result")
 
@@ -30,3 +32,8 @@ def compute_for_download(function: Callable[..., Result], *arguments: Any) -> Re
     while not job.wait(1):
         pass
     return job.result()
+
+
+def warm_up() -> None:
+    """Start a worker, so that the first query need not wait for one."""
+    _pool.submit(ANALYSIS, run_query, locate(), "SELECT 1", None)

@@ -21,7 +21,7 @@ def current() -> Box | None:
     if not (values := _boxes()):
         return None
     left, right, bottom, top = values[-4:]
-    return left, right, bottom, top
+    return min(left, right), max(left, right), min(bottom, top), max(bottom, top)
 
 
 def _rounded(ends: Sequence[float]) -> list[float]:
@@ -39,8 +39,15 @@ def push(whole: Sequence[float], is_map: bool, moved: Mapping[str, Sequence[floa
         address.write(zoom=[*_boxes()[-4 * _DEEPEST :], *box])
 
 
-def show_buttons() -> None:
-    st.button(
-        "Back", icon=":material/undo:", type="tertiary", on_click=address.writer(zoom=_boxes()[:-4] or None)
-    )
-    st.button("Reset", icon=":material/zoom_out_map:", type="tertiary", on_click=address.writer(zoom=None))
+def show_buttons(whole: Sequence[float]) -> None:
+    def button(label: str, icon: str, boxes: Sequence[float], hint: str | None = None) -> None:
+        on_click = address.writer(zoom=boxes or None)
+        st.button(label, icon=f":material/{icon}:", type="tertiary", help=hint, on_click=on_click)
+
+    if boxes := _boxes():
+        button("Back", "undo", boxes[:-4])
+        button("Reset", "zoom_out_map", ())
+    else:
+        button(
+            "Refine", "grain", whole, "Recomputes the whole range, in as many steps as a few seconds allow."
+        )

@@ -1,10 +1,14 @@
 """Samples: filtered, paged, ranked by a model's mistakes, and one by one."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
+import duckdb
 import pyarrow as pa
 
+from lake.errors import LakeError
 from lake.queries.fetch import Connection, Row, fetch_rows, fetch_table
 from lake.queries.scores import JUDGED
 
@@ -16,22 +20,23 @@ FLAGS = {
     "no flag": "transient IS NOT TRUE AND step_sensitive IS NOT TRUE AND curation IS NULL AND NOT excluded",
 }
 
-# Each sample with its orbit and its place in the sweep. An orbit that two points share takes the first.
+# Each sample with its orbit, images and place in the sweep. An orbit that two points share takes the first.
 _DESCRIBED = """
-    described AS (
-        SELECT sample_id, orbit_id, system, variable, skip, length, noise, label, computed_label, split,
-            regime, lambda1, transient, step_sensitive, excluded, curation, params, sweep, point, axes,
-            coordinates
-        FROM (FROM samples WHERE study = $study)
-            JOIN (FROM orbits WHERE study = $study) USING (orbit_id)
-            JOIN (
-                SELECT sweep, orbit_id, min(point) AS point, arg_min(coordinates, point) AS coordinates
-                FROM grid WHERE study = $study GROUP BY ALL
-            ) USING (sweep, orbit_id)
-            JOIN (SELECT sweep, axes FROM sweeps WHERE study = $study) USING (sweep)
-            LEFT JOIN (SELECT sample_id, split FROM splits WHERE study = $study AND fold = 0)
-                USING (sample_id)
-    )
+    SELECT sample_id, orbit_id, system, variable, skip, length, noise, label, computed_label, split, regime,
+        lambda1, transient, step_sensitive, excluded, curation, params, sweep, point, axes, coordinates,
+        images
+    FROM (FROM samples WHERE study = $study)
+        JOIN (FROM orbits WHERE study = $study) USING (orbit_id)
+        JOIN (
+            SELECT sweep, orbit_id, min(point) AS point, arg_min(coordinates, point) AS coordinates
+            FROM grid WHERE study = $study GROUP BY ALL
+        ) USING (sweep, orbit_id)
+        JOIN (SELECT sweep, axes FROM sweeps WHERE study = $study) USING (sweep)
+        LEFT JOIN (SELECT sample_id, split FROM splits WHERE study = $study AND fold = 0) USING (sample_id)
+        LEFT JOIN (
+            SELECT sample_id, map_from_entries(list_sort(list((kind, path)))) AS images
+            FROM images WHERE study = $study GROUP BY sample_id
+        ) USING (sample_id)
 """
 _IN_ORDER = "ORDER BY sweep, point, variable, length"
 # A point is inside a polygon if a ray from it crosses an odd number of edges.
@@ -44,6 +49,25 @@ _IN_LASSO = """
         GROUP BY sample_id HAVING count(*) % 2 = 1
     )
 """
+
+
+_joined: WeakKeyDictionary[Connection, dict[str, str]] = WeakKeyDictionary()
+_joining = threading.Lock()
+
+
+def _described(connection: Connection, study: str) -> str:
+    """The name of a table in the connection's memory, which spares every click the joins."""
+    with _joining:
+        tables = _joined.setdefault(connection, {})
+        if study not in tables:
+            name = f"described_{len(tables)}"
+            try:
+                with connection.cursor() as cursor:
+                    cursor.execute(f"CREATE TABLE {name} AS {_DESCRIBED}", {"study": study})
+            except duckdb.Error as error:
+                raise LakeError(f"Can't read the lake: {error}") from error
+            tables[study] = name
+        return tables[study]
 
 
 def _setting(name: str) -> str:
@@ -72,7 +96,8 @@ class SampleFilter:
             base, x, y = self.lasso[0], list(self.lasso[1][::2]), list(self.lasso[1][1::2])
             conditions.append(_IN_LASSO)
             values |= {"base": base, "x1": x, "y1": y, "x2": x[1:] + x[:1], "y2": y[1:] + y[:1]}
-        return " AND ".join(conditions), values | {"study": self.study}
+            values["study"] = self.study
+        return " AND ".join(conditions), values
 
 
 def facets(connection: Connection, study: str) -> Row:
@@ -108,43 +133,37 @@ def varying_settings(connection: Connection, study: str) -> list[Row]:
 def matching_ids(connection: Connection, wanted: SampleFilter) -> pa.ChunkedArray:
     """In the order of the sweeps."""
     clause, values = wanted.clause()
-    query = f"WITH {_DESCRIBED} SELECT sample_id FROM described WHERE {clause} {_IN_ORDER}"
+    query = f"SELECT sample_id FROM {_described(connection, wanted.study)} WHERE {clause} {_IN_ORDER}"
     return fetch_table(connection, query, **values)["sample_id"]
 
 
 def matching_samples(connection: Connection, wanted: SampleFilter) -> pa.Table:
     clause, values = wanted.clause()
     query = f"""
-        WITH {_DESCRIBED} SELECT * EXCLUDE (axes, coordinates), map(axes, coordinates) AS swept
-        FROM described WHERE {clause} {_IN_ORDER}
+        SELECT * EXCLUDE (axes, coordinates), map(axes, coordinates) AS swept
+        FROM {_described(connection, wanted.study)} WHERE {clause} {_IN_ORDER}
     """
     return fetch_table(connection, query, **values)
 
 
 def describe(connection: Connection, study: str, sample_ids: tuple[str, ...]) -> dict[str, Row]:
     """By id, with `images` by kind. The detector's samples are not in the lake, and so are left out."""
-    query = f"""
-        WITH {_DESCRIBED}, wanted AS (SELECT unnest($ids::VARCHAR[]) AS sample_id)
-        FROM described SEMI JOIN wanted USING (sample_id) LEFT JOIN (
-            SELECT sample_id, map(list(kind ORDER BY kind), list(path ORDER BY kind)) AS images
-            FROM images SEMI JOIN wanted USING (sample_id) WHERE study = $study GROUP BY sample_id
-        ) USING (sample_id)
-    """
-    return {row["sample_id"]: row for row in fetch_rows(connection, query, study=study, ids=list(sample_ids))}
+    query = f"FROM {_described(connection, study)} WHERE sample_id IN (SELECT unnest(split($ids, ',')))"
+    return {row["sample_id"]: row for row in fetch_rows(connection, query, ids=",".join(sample_ids))}
 
 
 def projection(connection: Connection, wanted: SampleFilter, base: str, most: int) -> pa.Table:
     """Up to `most` samples in the embedding's plane. Ids are hashes, so the first ones are an even draw."""
     clause, values = wanted.clause()
     query = f"""
-        WITH {_DESCRIBED}
         SELECT sample_id, x, y, coalesce(label, 'undecided') AS label, system, regime,
             coalesce(split, 'unused') AS split, count(*) OVER () AS total
-        FROM described JOIN (SELECT sample_id, x, y FROM embeddings WHERE study = $study AND model = $drawn)
-            USING (sample_id)
+        FROM {_described(connection, wanted.study)} JOIN (
+            SELECT sample_id, x, y FROM embeddings WHERE study = $study AND model = $drawn
+        ) USING (sample_id)
         WHERE {clause} ORDER BY sample_id LIMIT $most
     """
-    return fetch_table(connection, query, **values, drawn=base, most=most)
+    return fetch_table(connection, query, **values | {"study": wanted.study}, drawn=base, most=most)
 
 
 def neighbours(connection: Connection, study: str, base: str, sample_id: str, count: int) -> list[Row]:
@@ -192,11 +211,12 @@ def placed_votes(
 ) -> pa.Table:
     """Up to `most` mistakes and as many right answers, at two settings. No `y`: the label's probability."""
     query = f"""
-        {JUDGED}, {_DESCRIBED}
+        {JUDGED}
         SELECT sample_id, judged.label, judged.label <> predicted AS wrong,
             {_setting("$x")} AS x,
             CASE WHEN $y::VARCHAR IS NULL THEN probabilities[judged.label] ELSE {_setting("$y")} END AS y
-        FROM judged JOIN described USING (sample_id) WHERE model = $model AND system = $system
+        FROM judged JOIN {_described(connection, study)} USING (sample_id)
+        WHERE model = $model AND system = $system
         QUALIFY row_number() OVER (PARTITION BY wrong ORDER BY sample_id) <= $most
     """
     return fetch_table(

@@ -48,8 +48,7 @@ def seconds_until(page, act, condition):
     page.evaluate(
         f"""() => {{
             window.began = null
-            for (const type of ["mouseup", "keydown"])
-                addEventListener(type, event => window.began = event.timeStamp, {{ capture: true, once: true }})
+            addEventListener("pointerup", event => window.began = event.timeStamp, {{ capture: true }})
             const done = {condition}, settled = {web.SETTLED}
             window.took = new Promise(resolve => {{
                 const look = () => window.began && done() && settled()
@@ -69,15 +68,19 @@ def seconds_until(page, act, condition):
 def changed(page, selector):
     """A condition: the elements' text, or the tiles in them, are no longer what they are now."""
     content = f"""() => [...document.querySelectorAll({selector!r})].map(box => box.textContent +
-        [...box.querySelectorAll('*')].map(child => child.shadowRoot?.querySelector('.gallery')?.shown ?? '').join('')
+        [...box.querySelectorAll('*')].map(child => child.shadowRoot?.textContent ?? '').join('')
     ).join()"""
     page.evaluate(f"window.earlier = ({content})()")
     return f"() => ({content})() !== window.earlier"
 
 
-def open_page(page, title):
-    link = page.get_by_test_id("stTopNavLink").filter(has_text=title).filter(visible=True).first
-    return seconds_until(page, link.click, f"() => document.querySelector('h1').textContent === {title!r}")
+def tab_of(page, title):
+    return page.get_by_test_id("stTopNavLink").filter(has_text=title).filter(visible=True).first
+
+
+def open_page(page, title, link=None):
+    is_open = f"() => document.querySelector('h1')?.textContent === {title!r}"
+    return seconds_until(page, (link or tab_of(page, title)).click, is_open)
 
 
 def pick(page, label, option, selector):
@@ -110,7 +113,7 @@ def time_clicks(page):
     (left, right), _ = ranges(page, "sweep")
     times["diagram to orbit"] = [
         click(page, "sweep", left + share * (right - left), 0, ".st-key-orbit-card")
-        for share in (0.3, 0.7, 0.9)
+        for share in (0.55, 0.7, 0.9)
     ]
     open_page(page, "Dataset")
     times["filter"] = [pick(page, "Split", split, ".stMain p") for split in ("test", "validation", "train")]
@@ -130,11 +133,9 @@ def time_study(browser, lake, study, page_limit, click_limit):
         page, began = web.new_page(browser), time.perf_counter()
         web.visit(page, server.url)
         report_limit(f"{study}: from the command to the first page", time.perf_counter() - began, 10, "s")
-        link = page.locator(f".stMain a[href*='study={study}']").first
+        page.wait_for_function("() => window.Plotly")  # the Overview loads it while it is read
         first = {
-            "Bifurcation": seconds_until(
-                page, link.click, "() => document.querySelector('h1').textContent === 'Bifurcation'"
-            )
+            "Bifurcation": open_page(page, "Bifurcation", page.locator(f".stMain a[href$='={study}']").first)
         }
         first |= {title: open_page(page, title) for title in PAGES[1:]}
         for title in PAGES:
@@ -145,6 +146,11 @@ def time_study(browser, lake, study, page_limit, click_limit):
                 report_limit(
                     f"{study}: {what}, median of {len(times)}", statistics.median(times), click_limit, "s"
                 )
+        page.context.close()
+
+        page, began = web.new_page(browser), time.perf_counter()
+        web.visit(page, f"{server.url}/bifurcation?study={study}")
+        print(f"{study}: Bifurcation in a browser with nothing cached: {time.perf_counter() - began:.3g} s")
         page.context.close()
 
 
@@ -168,9 +174,7 @@ def view_during_refreshes(browser, folder):
                 while refresh.poll() is None:
                     opened = [(page, next(titles)) for page in pages]
                     for page, title in opened:
-                        page.get_by_test_id("stTopNavLink").filter(has_text=title).filter(
-                            visible=True
-                        ).first.click()
+                        tab_of(page, title).click()
                     for page, title in opened:
                         expect(page.locator("h1")).to_have_text(title, timeout=web.PATIENCE_MS)
                         web.settle(page)

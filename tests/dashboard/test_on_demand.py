@@ -69,7 +69,7 @@ def test_sql_limits_of_rows_bytes_and_time(tmp_path, monkeypatch):
 
     assert run("FROM range(100000)") == (100_000, False)
     assert run("FROM range(10000000000)") == (100_000, True)
-    assert run("SELECT repeat('x', 900000) FROM range(60)") == (55, True)
+    assert run("SELECT repeat('x', 900000) FROM range(60)") == (22, True)
     monkeypatch.setattr(user_sql, "SECONDS", 0.2)
     with pytest.raises((LakeError, InputError), match=r"(?i)time|interrupt"):
         run("SELECT sum(hash(range)) FROM range(1000000000000)")
@@ -93,5 +93,5 @@ def test_examples_run(small_lake, name):
 )
 def test_any_result_is_shown_charted_and_downloaded(open_page, small_lake, query):
     table = open_page(small_lake, "sql", query=query).dataframe[0].value
-    assert not open_page(small_lake, "sql", query=query, view="Chart", mark="Bars").error
+    assert not open_page(small_lake, "sql", query=query, mark="Bars", **{"as": "Chart"}).error
     assert as_csv(user_sql.run_query(small_lake, query, 0)[0]).count(b"\n") == len(table) + 1

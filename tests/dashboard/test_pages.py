@@ -127,7 +127,7 @@ def test_every_kind_of_study(open_page, varied_lake, study, filled):
         ({"study": "three-maps", "colour": "start", "zoom": "3.8_3.9_0_0", "view": "Cobweb"}, "Cobweb plot"),
         ({"study": "flow", "overlay": "paper"}, "Of the 20 values that flow and paper share"),
         ({"study": "flow", "view": "Section"}, "Poincaré section"),
-        ({"study": "flow", "view": "Spectrum"}, "Power spectrum"),
+        ({"study": "flow", "view": "Power"}, "Power spectrum"),
         ({"study": "flow", "view": "Portrait"}, "Phase portrait"),
         ({"study": "paper", "zoom": "20_30_0_0"}, "against the threshold 0.001"),
         ({"study": "own"}, "Measured: 3 recordings"),
@@ -137,6 +137,20 @@ def test_views_of_a_sweep(open_page, varied_lake, address, expected):
     app = open_page(varied_lake, "bifurcation", **address)
     assert not app.error
     assert expected in text(app)
+
+
+def test_models_without_orbits_as_the_detector_has(open_page, scratch_lake):
+    whole = read_manifests(scratch_lake)["flow"]
+    kept = ("studies", "models", "predictions", "metrics", "confusion")
+    publish(scratch_lake, replace(whole, tables={name: whole.tables[name] for name in kept}))
+    [(cell, count)] = ask(
+        scratch_lake,
+        """SELECT to_json([label, predicted]), samples FROM confusion
+           WHERE model = 'vit' AND split = 'test' AND samples > 0 ORDER BY samples LIMIT 1""",
+    )
+    assert len(tiles(open_page(scratch_lake, "models", model="vit", cell=cell), "cell")) == min(count, 9)
+    assert len(open_page(scratch_lake, "mistakes").dataframe[0].value) == 3
+    assert "Best model" in text(open_page(scratch_lake, "overview"))
 
 
 def test_equilibria_of_the_chosen_orbit(open_page, varied_lake):
@@ -165,7 +179,7 @@ def test_a_damaged_link_still_opens(open_page, small_lake, page, junk):
         "model",
         "split",
         "page",
-        "from",
+        "low",
         "view",
     ]
     assert open_page(small_lake, page, **dict.fromkeys(keys, junk)).get("bidi_component")
@@ -174,8 +188,8 @@ def test_a_damaged_link_still_opens(open_page, small_lake, page, junk):
 @pytest.mark.parametrize(
     ("address", "condition"),
     [
-        ({"label": "chaotic", "split": "test"}, "label = 'chaotic' AND split = 'test'"),
-        ({"from": "20", "to": "29"}, "params['rho'] IN (20, 23, 26, 29)"),
+        ({"label": "chaotic", "side": "test"}, "label = 'chaotic' AND split = 'test'"),
+        ({"low": "20", "high": "29"}, "params['rho'] IN (20, 23, 26, 29)"),
         ({"flag": "excluded"}, "params['rho'] = 26"),
     ],
 )
@@ -249,7 +263,7 @@ def test_explore_explains_a_wrong_equation_and_caps_its_work(open_page, tmp_path
 
 def test_classify_a_simulation_a_sample_and_pasted_numbers(open_page, small_lake):
     app = open_page(
-        small_lake, "classify", source="Simulate", system="logistic", model="three-maps/return-map+knn"
+        small_lake, "classify", source="Simulate", system="logistic", ask="three-maps/return-map+knn"
     )
     verdict, predicted, label = (heading.value.split()[-1] for heading in app.subheader)
     assert (verdict, predicted, label) == ("chaotic", "logistic", "chaotic")
