@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.signals.divergence import divergence
 from pipeline.signals.neighbours import delayed, nearest, spread_over
+from pipeline.signals.one_thread import one_thread
 from pipeline.signals.preparation import power_spectrum
 from pipeline.signals.stretches import as_signal
 from pipeline.signals.surrogates import surrogate
@@ -42,6 +43,7 @@ def prediction_errors(signal: np.ndarray, past: np.ndarray, horizons: np.ndarray
     return np.sqrt(((futures[near].mean(axis=1) - futures[queries]) ** 2).mean(axis=0))
 
 
+@one_thread()
 def evidence(values: ArrayLike, dt: float | None = None) -> Evidence | None:
     """From the middle one of the longest windows. None if there is no motion to judge."""
     signal, interval = as_signal(values), checked_interval(dt)

@@ -13,6 +13,7 @@ from pipeline.signals.detector import CLASSES, Detector, decide, shipped_detecto
 from pipeline.signals.divergence import divergence
 from pipeline.signals.features import features
 from pipeline.signals.map_fit import MapFit, fit_map, law_exponent
+from pipeline.signals.one_thread import one_thread
 from pipeline.signals.periodicity import dominant_frequency, repetition
 from pipeline.signals.preparation import Prepared
 from pipeline.signals.stretches import Span, as_signal, clipping_notes
@@ -140,6 +141,7 @@ def with_units(result: Verdict, interval: float, unit: str) -> Verdict:
     return result
 
 
+@one_thread()
 def judge(
     values: ArrayLike, dt: float | None = None, time_unit: str | None = None, detector: Detector | None = None
 ) -> Verdict:

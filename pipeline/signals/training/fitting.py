@@ -7,6 +7,7 @@ from scipy.optimize import minimize_scalar
 
 from pipeline.signals.detector import CLASSES, Detector, scaled, softmax
 from pipeline.signals.features import features
+from pipeline.signals.one_thread import one_thread
 from pipeline.signals.survey import view_of
 from pipeline.signals.training.corpus import Source, examples
 
@@ -17,6 +18,7 @@ HIDDEN = (160, 64)
 BATCH = 256
 
 
+@one_thread()
 def tabulate(source: Source, seed: int) -> Table:
     """Empty if the family gave no labelled orbit."""
     rows = [

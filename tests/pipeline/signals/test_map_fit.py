@@ -60,6 +60,8 @@ def test_gaps_are_skipped():
         lambda: iterate(lambda x: 1 - 1.9 * x * x, 0.3, 100),
         lambda: logistic(4, 100) ** 1.1,
         lambda: np.full(100, 0.5),
+        lambda: np.round(20 * sine(500.3, 4000)),
+        lambda: np.append(logistic(4, 500), np.random.default_rng(0).random(500)),
     ],
 )
 def test_other_signals_fit_no_map(make):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.signal import lfilter
+from threadpoolctl import threadpool_info
 
 from pipeline.errors import InputError
 from pipeline.signals.verdict import judge
@@ -224,6 +226,29 @@ def test_any_numbers_give_a_finite_answer(values, repeats):
     result = judge(np.concatenate([np.tile(values, repeats), np.nan_to_num(values)]))
     assert result.verdict in ("chaotic", "regular", "stochastic", "constant", "undecided")
     json.dumps(result.as_dict(), allow_nan=False)
+
+
+def test_threads_get_the_same_verdict_and_leave_numpy_as_it_was():
+    signal, before = lorenz(10_000, 0.01), threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(judge, [signal] * 8)) == [judge(signal)] * 8
+    assert threadpool_info() == before
+
+
+def test_a_few_smooth_swings_are_not_called_noise():
+    assert judge(lorenz(10_000, 0.01)[:400]).verdict in ("chaotic", "undecided")
+
+
+def test_gaps_far_shorter_than_a_cycle_are_bridged():
+    values = sine(300, 20_000)
+    values[np.arange(20_000) % 170 > 161] = np.nan
+    result = judge(values)
+    assert (result.verdict, len(result.windows), result.period) == (
+        "regular",
+        1,
+        pytest.approx(300, rel=1e-3),
+    )
+    assert "bridged" in result.notes[0]
 
 
 def test_a_verdict_loads_no_heavy_library():
