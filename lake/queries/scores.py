@@ -29,9 +29,10 @@ def splits(connection: Connection, study: str) -> list[str]:
 
 
 def metrics(connection: Connection, study: str, split: str) -> list[Row]:
+    """A class's metric comes without its suffix: `f1`, not `f1:chaotic`."""
     query = """
-        SELECT model, split_part(metric, ':', 1) AS metric, class, value FROM metrics
-        WHERE study = $study AND split = $split ORDER BY model, class
+        SELECT model, if(class IS NULL, metric, split_part(metric, ':', 1)) AS metric, class, value
+        FROM metrics WHERE study = $study AND split = $split ORDER BY model, class
     """
     return fetch_rows(connection, query, study=study, split=split)
 

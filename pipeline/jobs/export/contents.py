@@ -116,7 +116,7 @@ def model_items(connection: Connection, study: str) -> Iterator[Item]:
                 f"{safe_name(name)}/confusion-{split}",
                 partial(scores.confusion_figure, connection, study, name, split),
             )
-    for name in (model["model"] for model in models if model["head"] == "softmax"):
+    for name in (model["model"] for model in models if model["head"] == "softmax" and model["image"]):
         yield f"{safe_name(name)}/training", partial(scores.training_figure, connection, study, [name])
 
 

@@ -34,7 +34,7 @@ _HEADS = {
 
 def model_sentences(connection: Connection, study: str, settings: Row, works: Bibliography) -> Iterator[str]:
     models = queries.models(connection, study)
-    if settings["detector"]:
+    if settings["detector"] and models:
         yield (
             "The detector of chaotic, regular and stochastic signals was trained on simulated recordings "
             f"({_settings(settings['detector'])})."

@@ -4,6 +4,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import lyapscope
 from lake.queries.scores import confusion_by_parameters
+from lake.views import Limits, connect_confined
 from pipeline.errors import InputError
 from pipeline.jobs.figures import scores
 from tests.pipeline.jobs.lakes import MODEL as MODELS
@@ -96,6 +97,17 @@ def test_curation_and_training_are_reported(connection):
         ["vit", "chaotic"],
         ["vit", "nonchaotic"],
     ]
+
+
+def test_a_metric_of_a_subset_is_not_taken_for_the_whole(tmp_path):
+    connection = connect_confined(tmp_path, Limits())
+    connection.execute(
+        """CREATE OR REPLACE VIEW metrics AS
+           SELECT 'd' AS study, 'm' AS model, 'test' AS split, NULL::VARCHAR AS class,
+               metric, value::DOUBLE AS value
+           FROM (VALUES ('accuracy', 0.9), ('accuracy:length=100', 0.5)) AS given(metric, value)"""
+    )
+    assert scores.metrics_table(connection, "d").keeping(["accuracy"]).rows == [[0.9, None, None]]
 
 
 def test_missing_results_get_a_message(connection):
