@@ -8,7 +8,7 @@ from pipeline.dynamics.batch import MAX_STEPS, Analysis, Batch
 from pipeline.dynamics.follow import follow
 from pipeline.dynamics.orbits import RENORMALISE_EVERY, Orbits, in_groups, longest_horizon
 from pipeline.dynamics.results import Results
-from pipeline.dynamics.rule import Finding
+from pipeline.dynamics.rule import FIRM_GROWTH, Finding
 from pipeline.dynamics.solve import trajectories
 from pipeline.dynamics.tangents import slanted
 from pipeline.dynamics.watch import SEGMENTS
@@ -16,6 +16,8 @@ from pipeline.errors import InputError
 
 _SPECTRUM = ("exponents", "error", "running", "running_time")
 _REFINEMENT = 4
+# E-folds that confirm chaos at the finer step.
+_CONFIRMING_GROWTH = 100.0
 # An orbit that overflows within this many steps may be stiff, and is tried at finer steps still.
 _SUDDEN = 2**12
 _FINEST = 64
@@ -30,7 +32,7 @@ def analyse(batch: Batch, analysis: Analysis, threads: int = 1) -> Results:
     every = min(interval or RENORMALISE_EVERY, RENORMALISE_EVERY)
     # A slanted vector would pick up the slow tail of a fractional variable that it is not coupled to.
     frame = slanted(dimension) if batch.orders is None else np.eye(dimension)
-    results = Results.blank(len(batch), dimension, SEGMENTS)
+    results = Results.allocate(len(batch), dimension, SEGMENTS)
 
     def analyse_group(group: slice) -> None:
         part = batch.take(group)
@@ -76,20 +78,22 @@ def _changes_at_finer_step(batch: Batch, regime: np.ndarray, refinement: int = _
     stretch = min(refinement, MAX_STEPS // batch.steps)
     frame, longest = slanted(len(batch.system.variables))[:1], longest_horizon(batch.steps * stretch)
 
-    def finer(rows: np.ndarray, steps: int, discard: int | None) -> Results:
+    def finer(rows: np.ndarray, steps: int, discard: int | None, firm_growth: float) -> Results:
         part = replace(batch.take(rows), step=batch.step / refinement, steps=steps, discard=discard)
-        return follow(part, Orbits(part, frame, longest), longest)
+        return follow(part, Orbits(part, frame, longest), longest, firm_growth)
 
     def differs(rows: np.ndarray, again: np.ndarray) -> np.ndarray:
         decided = (regime[rows] != "undecided") & (again != "undecided")
         changed = decided & ((regime[rows] == "chaotic") != (again == "chaotic"))
         return changed | ((regime[rows] == "diverged") != (again == "diverged"))
 
-    # A label that holds from a shorter start needs no more; any other gets the full duration.
+    # A short run that confirms the label is enough; one that doesn't is repeated in full.
     rows = np.arange(len(batch))
-    again = finer(rows, batch.steps, None)
+    again = finer(rows, batch.steps, None, _CONFIRMING_GROWTH)
     if len(rows := rows[differs(rows, again.regime)]):
-        again.put(rows, finer(rows, batch.steps * stretch, batch.discard and batch.discard * stretch))
+        again.put(
+            rows, finer(rows, batch.steps * stretch, batch.discard and batch.discard * stretch, FIRM_GROWTH)
+        )
     changed = differs(np.arange(len(batch)), again.regime)
     stiff = np.flatnonzero(
         ~changed & (again.horizon < _SUDDEN * batch.step / refinement) & (again.regime == "diverged")

@@ -1,13 +1,13 @@
 """`simulate` and `lyapunov`, for notebooks and scripts. They take the study file's keys."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-import numba
 import numpy as np
 
 from pipeline.dynamics.analyse import analyse
 from pipeline.dynamics.batch import Analysis
+from pipeline.dynamics.kernels import core_count
 from pipeline.dynamics.ranges import is_number
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.solve import trajectories
@@ -140,11 +140,11 @@ def lyapunov(
         regime = threshold_regimes(results.lambda1, results.regime, threshold)
         results.reason[regime != "diverged"] = f"lambda1 against the threshold {threshold:g}"
         results = replace(results, regime=regime)
-    columns = [getattr(results, field.name) for field in fields(results)]
-    shaped = [
-        column.reshape(*grid.shape, *column.shape[1:]) if grid.shape else column[0] for column in columns
-    ]
-    return Spectra(*shaped, axes=_axes(grid))
+    shaped: dict[str, Any] = {
+        name: column.reshape(*grid.shape, *column.shape[1:]) if grid.shape else column[0]
+        for name, column in vars(results).items()
+    }
+    return Spectra(**shaped, axes=_axes(grid))
 
 
 def _grid(source: str | dict[str, str], settings: dict[str, Any], other_keys: tuple[str, ...] = ()) -> Grid:
@@ -180,7 +180,7 @@ def _own_system(equations: dict[str, str], sweep: Sweep, settings: dict[str, Any
 def _threads(threads: int | None) -> int:
     if threads is not None and not (isinstance(threads, int) and threads >= 1):
         raise InputError(f"threads is {threads!r}; expected a whole number from 1, or None for every core.")
-    return threads or numba.config.NUMBA_NUM_THREADS
+    return threads or core_count()
 
 
 def _axes(grid: Grid) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipeline.dynamics.syntax import FUNCTIONS
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
 
@@ -103,9 +104,12 @@ class Analysis:
 def estimate_seconds(batch: Batch, analysis: Analysis | None) -> float:
     """Rough CPU time per orbit, of the trajectory alone when `analysis` is None."""
     dimension = len(batch.system.variables)
-    calls = sum(len(node.operation) > 2 and bool(node.arguments) for node in batch.system.program.nodes)
+    cheap = ("abs", "min", "max", "where", "floor", "sqrt")
+    calls = sum(
+        node.operation in FUNCTIONS and node.operation not in cheap for node in batch.system.program.nodes
+    )
     if batch.system.kind == "map":
-        evaluations, per_value = 1, 0.5
+        evaluations, per_value = 1, 0.3
     else:
         evaluations, per_value = (4, 1.0) if batch.orders is None else (2, 8.0)
 

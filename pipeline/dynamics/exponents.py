@@ -1,8 +1,7 @@
-"""Exponents, their error and their running estimate, from the growth of each segment of a run.
+"""Exponents, their error and their running estimate, from the growth of each segment of a run."""
 
-Sums over segments use the built-in `sum`, whose order of addition does not depend on the number of orbits.
-"""
-
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,11 @@ class Estimate(NamedTuple):
     steps: np.ndarray  # over which they were measured
     running: np.ndarray  # (segments, orbits), NaN-padded
     running_steps: np.ndarray
+
+
+def total(rows: Iterable[np.ndarray]) -> np.ndarray:
+    """Adds row by row. NumPy's own sum picks its order, and so its rounding, by the number of orbits."""
+    return reduce(np.add, rows)
 
 
 def accumulated(rows: np.ndarray, operation: np.ufunc = np.add) -> np.ndarray:
@@ -40,8 +44,10 @@ def estimate(growth: np.ndarray, marks: np.ndarray, first: np.ndarray, lived: np
     lengths = np.diff(ends, axis=0) * (segments >= first)
     used = lengths > 0
     growth, batches, elapsed = growth * used[:, None], used.sum(axis=0), accumulated(lengths)
-    exponents = sum(growth) / elapsed[-1]
-    scatter = sum(np.square(gain - exponents * length) for gain, length in zip(growth, lengths, strict=True))
+    exponents = total(growth) / elapsed[-1]
+    scatter = total(
+        np.square(gain - exponents * length) for gain, length in zip(growth, lengths, strict=True)
+    )
     errors = np.where(batches > 1, np.sqrt(scatter * batches / (batches - 1)) / elapsed[-1], np.nan)
     order = np.argsort(-exponents, axis=0, kind="stable")
     cells = (segments + first) * count + np.arange(count)
@@ -66,15 +72,15 @@ def sharpened(plain: Estimate, tapered: np.ndarray, regular: np.ndarray) -> Esti
 def end_of_transient(growth: np.ndarray, marks: np.ndarray, earliest: int) -> np.ndarray:
     """The first segment from which every vector grows as it does in the second half."""
     lengths = np.diff(marks)[:, None, None]
-    rate = sum(growth[HALF:]) / (marks[-1] - marks[HALF])
+    rate = total(growth[HALF:]) / (marks[-1] - marks[HALF])
     surplus = growth - rate * lengths
-    spread = np.sqrt(sum(np.square(surplus[HALF:])) / (HALF - 1))
+    spread = np.sqrt(total(np.square(surplus[HALF:])) / (HALF - 1))
     first = np.full(growth.shape[-1], HALF)
     for candidate in (2 * EIGHTH, EIGHTH, 0):
         if candidate >= earliest:
             count = HALF - candidate
             allowed = 3 * spread * np.sqrt(count * (1 + count / HALF))
-            alike = (np.abs(sum(surplus[candidate:HALF])) <= allowed).all(axis=0)
+            alike = (np.abs(total(surplus[candidate:HALF])) <= allowed).all(axis=0)
             first[alike] = candidate
     return first
 
@@ -83,4 +89,4 @@ def kaplan_yorke(exponents: np.ndarray) -> np.ndarray:
     """The dimension at which the summed exponents, (variables, orbits) largest first, pass through zero."""
     sums = accumulated(exponents)
     share = np.clip(1 + sums / np.abs(exponents), 0, 1)
-    return sum(np.where(sums >= 0, 1.0, share))
+    return total(np.where(sums >= 0, 1.0, share))

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.exponents import end_of_transient, estimate, of_vector
+from pipeline.dynamics.exponents import end_of_transient, estimate, of_vector, total
 from pipeline.dynamics.graph import Graph
 from pipeline.dynamics.orbits import EVENTS, Events, Orbits, Stretch
 from pipeline.dynamics.report import Window, report, window_of
 from pipeline.dynamics.results import Results
-from pipeline.dynamics.rule import OPEN, Evidence, Traits, judge
+from pipeline.dynamics.rule import FIRM_GROWTH, OPEN, Evidence, Traits, judge
 from pipeline.dynamics.shape import Envelope, shape_of
 from pipeline.dynamics.watch import EIGHTH, HALF, HIGH, LOW, SEGMENTS
 
@@ -32,16 +32,16 @@ class _History(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
+def follow(batch: Batch, orbits: Orbits, longest: int | None, firm_growth: float = FIRM_GROWTH) -> Results:
     """Continues to at most `longest` steps. With None, it stops at the batch's own length."""
     count, dimension = batch.starts.shape
-    results, traits = Results.blank(count, dimension, SEGMENTS), _traits(batch, orbits)
+    traits = _traits(batch, orbits)
     begin, length = batch.discard or 0, batch.steps - (batch.discard or 0)
     low = high = batch.starts.T
     if begin:
         statistics = orbits.advance(np.array([0, begin]), np.empty((count, dimension, 0))).statistics
         low, high = statistics[LOW, 0], statistics[HIGH, 0]
-    history = None
+    history = results = None
     while True:
         marks = begin + np.arange(SEGMENTS + 1) * length // SEGMENTS
         final = longest is None or begin + 2 * length > longest
@@ -65,7 +65,7 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
             )
         evidence = Evidence(
             shape=shape_of(history.envelope, history.high - history.low),
-            growth=of_vector(history.growth, sum(history.growth[HALF:]).argmax(axis=0)),
+            growth=of_vector(history.growth, total(history.growth[HALF:]).argmax(axis=0)),
             estimate=estimate(history.growth, marks, first, orbits.lived),
             events=seen.events,
             of_rate=orbits.of_rate,
@@ -75,10 +75,12 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None) -> Results:
             overflowed=overflowed,
             repeated_before=history.repeated,
         )
-        judgement = judge(traits, evidence, final)
+        judgement = judge(traits, evidence, final, firm_growth)
         still_open = judgement.finding == OPEN
-        if not still_open.all():
-            # Open orbits are written too, and overwritten later: that is cheaper than picking out the rest.
+        # Open orbits are written too, and overwritten later: that is cheaper than picking out the rest.
+        if results is None:
+            results = report(batch, evidence, judgement, history.window, seen, marks, orbits)
+        elif not still_open.all():
             results.put(history.rows, report(batch, evidence, judgement, history.window, seen, marks, orbits))
         if not still_open.any():
             return results
@@ -106,7 +108,7 @@ def _begin(batch: Batch, seen: Stretch, marks: np.ndarray, low: np.ndarray, high
     low, high = np.minimum(low, envelope.low.min(axis=0)), np.maximum(high, envelope.high.max(axis=0))
     return _History(
         rows=np.arange(count),
-        fractional=np.zeros(count, bool) if batch.orders is None else (batch.orders < 1).any(axis=1),
+        fractional=np.zeros(count, bool) if batch.orders is None else batch.orders.min(axis=1) < 1,
         low=low,
         high=high,
         envelope=envelope,

@@ -102,7 +102,7 @@ class Graph:
             elif term.operation == "name":
                 stack.append(resolve(term))
             else:
-                stack[-term.count :] = [self.apply(term.operation, *stack[-term.count :])]
+                stack[-term.arity :] = [self.apply(term.operation, *stack[-term.arity :])]
         return stack[0]
 
     def needed_for(self, outputs: Iterable[int]) -> list[int]:

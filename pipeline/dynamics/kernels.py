@@ -6,11 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
+import numba.extending
 import numpy as np
 from filelock import FileLock
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic
 
 from pipeline.cache import cache_folder
 from pipeline.dynamics.machine_code import SIGNATURE
@@ -19,8 +18,11 @@ from pipeline.dynamics.machine_code import SIGNATURE
 # multiply-adds: the rest assumes that nothing diverges, and sums in an order that depends on the width.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 _CACHE_LINE = 64
+# numba's own annotations lack its lower-level options.
+_numba: Any = numba
+intrinsic: Callable[[Callable[..., Any]], Any] = _numba.extending.intrinsic
 
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
+kernel: Callable[[Callable[..., Any]], Any] = _numba.njit(
     **_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
 
@@ -31,9 +33,9 @@ def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     folder = cache_folder(f"solvers/{hashlib.sha256(sources).hexdigest()[:16]}")
     with global_compiler_lock:
-        users_choice, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        dispatcher = numba.njit(**_OPTIONS, nogil=True, cache=True, no_cfunc_wrapper=True)(function)
-        numba.config.CACHE_DIR = users_choice
+        users_choice, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
+        dispatcher = _numba.njit(**_OPTIONS, nogil=True, cache=True, no_cfunc_wrapper=True)(function)
+        _numba.config.CACHE_DIR = users_choice
     ready = set()
 
     def call(*arguments: Any) -> Any:
@@ -46,6 +48,10 @@ def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
         return dispatcher(*arguments)
 
     return call
+
+
+def core_count() -> int:
+    return _numba.config.NUMBA_NUM_THREADS
 
 
 def aligned(shape: tuple[int, ...]) -> np.ndarray:

@@ -153,9 +153,8 @@ class Orbits:
         if self.field.switches is not None:
             jumps = new_jumps(block, self.field.switches, orders)
         if not self.is_map:
-            maxima = Maxima(
-                *(part[lanes] for part in seen.events), new_notes(block, self.of_rate[:, lanes], scale)
-            )
+            times, states, counts = (part[lanes] for part in seen.events)
+            maxima = Maxima(times, states, counts, new_notes(block, self.of_rate[:, lanes], scale))
         frame = new_frame(block, self.every, self.is_map, self.lived[lanes], middle)
         statistics = aligned((seen.statistics.shape[1], STATISTICS, block.recent.shape[1]))
         growth = np.zeros((len(marks) - 1, block.tangents, block.width))

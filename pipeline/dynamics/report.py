@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.exponents import accumulated, kaplan_yorke, of_vector, sharpened
+from pipeline.dynamics.exponents import accumulated, kaplan_yorke, of_vector, sharpened, total
 from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
 from pipeline.dynamics.results import PEAKS, Results
 from pipeline.dynamics.rule import FINDINGS, REGULAR_GROWTH, Evidence, Judgement
@@ -27,7 +27,7 @@ class Window(NamedTuple):
 
 
 def window_of(envelope: Envelope, growth: np.ndarray, marks: np.ndarray, reach: np.ndarray) -> Window:
-    path = accumulated(of_vector(growth, sum(growth).argmax(axis=0)))[EIGHTH - 1 :]
+    path = accumulated(of_vector(growth, total(growth).argmax(axis=0)))[EIGHTH - 1 :]
     late = envelope.range(4, 8)
     return Window(
         rate=(path[-1] - path[-1 - HALF]) / (marks[-1] - marks[HALF]),
@@ -114,8 +114,8 @@ def _extent(statistics: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Pools the eighths' moments about the last one's anchor, which keeps a small spread accurate."""
     weights, origin = lengths[:, None, None], statistics[ANCHOR, -1]
     shift, sums = statistics[ANCHOR] - origin, statistics[SUM]
-    mean = sum(sums + weights * shift) / lengths.sum()
-    square = sum(statistics[SQUARES] + shift * (2 * sums + weights * shift)) / lengths.sum()
+    mean = total(sums + weights * shift) / lengths.sum()
+    square = total(statistics[SQUARES] + shift * (2 * sums + weights * shift)) / lengths.sum()
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     return np.stack([origin + mean, deviation, statistics[LOW].min(axis=0), statistics[HIGH].max(axis=0)]).T
 

@@ -26,27 +26,14 @@ class Results:
     extent: np.ndarray  # (orbits, variables, 4): late mean, standard deviation, minimum, maximum
 
     @classmethod
-    def blank(cls, count: int, dimension: int, running: int) -> "Results":
-        def missing(*shape: int) -> np.ndarray:
-            return np.full((count, *shape), np.nan)
-
-        return cls(
-            exponents=missing(dimension),
-            error=missing(),
-            running=missing(running),
-            running_time=missing(running),
-            horizon=missing(),
-            regime=np.empty(count, "U13"),
-            reason=np.empty(count, object),
-            period=missing(),
-            cycle=np.zeros(count, np.int64),
-            transient=np.zeros(count, bool),
-            step_sensitive=np.full(count, -1, np.int8),
-            hyperchaotic=np.zeros(count, bool),
-            kaplan_yorke=missing(),
-            peaks=missing(dimension, PEAKS),
-            extent=missing(dimension, 4),
-        )
+    def allocate(cls, count: int, dimension: int, running: int) -> "Results":
+        """Room for rows that `put` then fills."""
+        shapes = {"exponents": (dimension,), "peaks": (dimension, PEAKS), "extent": (dimension, 4)}
+        shapes |= {"running": (running,), "running_time": (running,)}
+        kinds = {"regime": "U13", "reason": "O", "cycle": "i8", "step_sensitive": "i1"}
+        kinds |= {"transient": "?", "hyperchaotic": "?"}
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.empty((count, *shapes.get(name, ())), kinds.get(name, "f8")) for name in names))
 
     @property
     def lambda1(self) -> np.ndarray:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.exponents import Estimate
+from pipeline.dynamics.exponents import Estimate, total
 from pipeline.dynamics.orbits import EVENTS, Events
 from pipeline.dynamics.periods import find_periods
 from pipeline.dynamics.shape import Shape
 from pipeline.dynamics.watch import EIGHTH, HALF
 
 # E-folds in the second half of a run. Less would stop within many chaotic transients.
-FIRM_GROWTH = 100.0
+FIRM_GROWTH = 250.0
 # What a regular orbit's tangent can gain from shear, or from where on its path the run ends.
 REGULAR_GROWTH = 5.0
 # Cycles in the second half before a torus is believed ahead of the longest horizon.
@@ -80,11 +80,20 @@ class Judgement(NamedTuple):
     settled: np.ndarray  # (variables, orbits)
 
 
-def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
+class _Growth(NamedTuple):
+    """How nearby orbits behave in the second half of the run."""
+
+    steady: np.ndarray  # they separate all the way through it
+    firm: np.ndarray  # and by far
+    weak: np.ndarray  # they separate by more than the error
+    calm: np.ndarray  # no more than beside a regular orbit
+    neutral: np.ndarray  # nor do they converge as they would on a cycle
+    contracting: np.ndarray  # they do
+
+
+def judge(traits: Traits, evidence: Evidence, final: bool, firm_growth: float) -> Judgement:
     """Leaves OPEN what a longer run could change, unless this horizon is `final`."""
-    shape, growth, estimate = evidence.shape, evidence.growth, evidence.estimate
-    quarters = sum(growth[HALF:].reshape(4, EIGHTH, -1).swapaxes(0, 1))
-    gained, lately = sum(quarters), growth[-1] + growth[-2]
+    shape, gained = evidence.shape, total(evidence.growth[HALF:])
 
     # Tails of different orders can cancel for a while, so a tiny one need not be shrinking.
     faint = (shape.range < 1e-3 * shape.reach) & (evidence.events.counts.T <= 1) & ~shape.rising
@@ -98,8 +107,8 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
     moving = bounded | (accumulating & shape.uneven)
     stationary = ~(shape.rising & ~settled).any(axis=0)
     trend = np.where(bounded, shape.trend / shape.range, 0).max(axis=0)
-    # A Caputo orbit drifts for ever, by less and less.
-    level = trend < np.where(evidence.fractional | final, 1e-2, 1e-3)
+    # Any steady trend may end on a cycle, so it waits for the last horizon; a Caputo orbit always has one.
+    level = trend <= np.where(evidence.fractional | final, 1e-2, 0)
     level &= (shape.sustained | ~bounded).all(axis=0)
 
     period = _periods(traits, evidence, settled, accumulating, moving, adjacent=False)
@@ -111,42 +120,61 @@ def judge(traits: Traits, evidence: Evidence, final: bool) -> Judgement:
         nearing = ~repeats & ~np.isnan(slow) & easing
         period = np.where(nearing, slow, period)
 
-    steady = (quarters > 0.08 * gained).all(axis=0) & (lately > 0.02 * gained)
-    firm = (gained > FIRM_GROWTH) & steady
-    leading, error = estimate.exponents[0], estimate.errors[0]
-    weak = (leading * estimate.steps > 2 * REGULAR_GROWTH) & (leading > 3 * error) & (quarters[-1] > 0)
-    # A relaxation cycle's tangent swings widely, but always back.
-    swing = np.abs(growth[-EIGHTH:]).max(axis=0) * ~steady
-    calm = gained < REGULAR_GROWTH + np.minimum(swing, 2 * REGULAR_GROWTH)
-    contracting = (quarters < (-REGULAR_GROWTH if final else -FIRM_GROWTH / 4)).all(axis=0)
     cycles = np.where(moving, evidence.steps if traits.is_map else evidence.events.counts.T, 0).max(axis=0)
-    enough = cycles >= (_TORUS_ITERATES if traits.is_map else _TORUS_MAXIMA)
-    resting, unstable = settled.all(axis=0), (gained > 1) & steady
-
+    enough = cycles >= (24 if final else _TORUS_ITERATES if traits.is_map else _TORUS_MAXIMA)
+    growth = _growth(traits, evidence, cycles, final, firm_growth)
+    resting = settled.all(axis=0)
     escaping = ~settled & (shape.exploding | (evidence.continued & shape.spreading))
 
     rules = {
         Finding.OVERFLOW: evidence.overflowed,
-        Finding.UNSTABLE_POINT: resting & unstable,
+        Finding.UNSTABLE_POINT: resting & growth.steady,
         Finding.AT_REST: shape.still.all(axis=0),
         Finding.SETTLING: resting,
         Finding.LOCKED: final & ~moving.any(axis=0) & (settled.any(axis=0) | traits.has_angles),
         Finding.UNBOUNDED: final & (escaping.any(axis=0) | (evidence.continued & ~moving.any(axis=0))),
-        Finding.CYCLE: repeats & calm,
-        Finding.UNSTABLE_CYCLE: repeats & steady & evidence.repeated_before & (firm | final),
+        Finding.CYCLE: repeats & growth.calm,
+        Finding.UNSTABLE_CYCLE: repeats & growth.steady & evidence.repeated_before & (growth.firm | final),
         Finding.NEARING_CYCLE: final & (nearing | repeats),
         Finding.CHATTER: _chatters(evidence) if traits.jumps else np.zeros_like(repeats),
-        Finding.CHAOS: firm & stationary & ~repeats,
-        Finding.WEAK_CHAOS: final & weak & stationary,
-        Finding.LONG_CYCLE: contracting & level & stationary & (traits.is_map and not traits.forced),
-        Finding.TORUS: calm
-        & (traits.forced | (gained > -REGULAR_GROWTH))
-        & level
-        & stationary
-        & (enough | (final & (cycles >= 24))),
+        Finding.CHAOS: growth.firm & stationary & ~repeats,
+        Finding.WEAK_CHAOS: final & growth.weak & stationary,
+        Finding.LONG_CYCLE: growth.contracting & level & stationary,
+        Finding.TORUS: growth.calm & growth.neutral & level & stationary & enough,
         Finding.UNCLEAR: np.full(len(period), final),
     }
     return Judgement(np.select(list(rules.values()), list(map(code, rules)), OPEN), period, settled)
+
+
+def _growth(
+    traits: Traits, evidence: Evidence, cycles: np.ndarray, final: bool, firm_growth: float
+) -> _Growth:
+    segments, (exponents, errors, steps, _, _) = evidence.growth, evidence.estimate
+    quarters = total(segments[HALF:].reshape(4, EIGHTH, -1).swapaxes(0, 1))
+    gained = total(quarters)
+    steady = (quarters > 0.08 * gained).all(axis=0) & (segments[-1] + segments[-2] > 0.02 * gained)
+    # A relaxation cycle's tangent swings widely, but always back.
+    swing = np.abs(segments[-EIGHTH:]).max(axis=0) * ~steady
+    calm = gained < REGULAR_GROWTH + np.minimum(swing, 2 * REGULAR_GROWTH)
+    significant = (exponents[0] * steps > 2 * REGULAR_GROWTH) & (exponents[0] > 3 * errors[0])
+    contracting = quarters.max(axis=0) < (-REGULAR_GROWTH if final else -FIRM_GROWTH / 10)
+    neutral, biased = gained > -REGULAR_GROWTH, np.zeros_like(calm)
+    if not (traits.is_map or traits.forced) and len(exponents) > 1:
+        # Such a flow has one zero exponent on a cycle and two on a torus; chaos has one below the largest.
+        # So where the second is negative, a slight gain in the first is the solver's error, as at a kink.
+        second = exponents[1] * evidence.steps
+        sinking = second < -REGULAR_GROWTH - 3 * errors[1] * evidence.steps
+        biased = sinking & (second < -4 * gained) & (gained < 0.01 * cycles)
+        contracting = final & sinking & (calm | biased)
+        neutral &= second > (-REGULAR_GROWTH if final else -1.5)
+    return _Growth(
+        steady=steady & (gained > 1),
+        firm=(gained > firm_growth) & steady & ~biased,
+        weak=significant & (quarters[-1] > 0) & ~biased,
+        calm=calm | biased,
+        neutral=neutral | traits.forced,
+        contracting=contracting & (not traits.forced),
+    )
 
 
 def _chatters(evidence: Evidence) -> np.ndarray:
@@ -167,7 +195,7 @@ def _periods(
     if traits.is_map:
         share = 1e-4 if adjacent else 1e-7
         tolerance = np.where(accumulating, -share * shape.wobble - 1e-13 * shape.size, share * shape.range)
-        counts = counts * moving.any(axis=0)[:, None]
+        counts = counts * moving.any(axis=0, keepdims=True).T
     else:
         # Interpolation errs more where a step covers much of the range, and a jump is timed to one step.
         coarse = np.where(moving & ~accumulating, shape.speed / shape.range, 0).max(axis=0)

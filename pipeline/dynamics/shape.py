@@ -93,4 +93,4 @@ def shape_of(envelope: Envelope, reach: np.ndarray) -> Shape:
 
 def _one_way(series: np.ndarray) -> np.ndarray:
     changes = np.diff(series, axis=0)
-    return (changes > 0).all(axis=0) | (changes < 0).all(axis=0)
+    return (changes.min(axis=0) > 0) | (changes.max(axis=0) < 0)

@@ -45,10 +45,10 @@ _TOKEN = re.compile(
 
 
 class Term(NamedTuple):
-    """A "number", a "name", or an operation on the `count` terms before it."""
+    """A "number", a "name", or an operation on the `arity` terms before it."""
 
     operation: str
-    count: int = 0
+    arity: int = 0
     text: str = ""
     position: int = 0
 

@@ -52,7 +52,7 @@ def latex(system: System, orders: Sequence[float | str] | None = None) -> list[s
             left = rf"\dot{{{left}}}" if order == 1 else f"D^{{{power}}} {left}"
         stack: list[_Piece] = []
         for term in terms:
-            first = len(stack) - term.count
+            first = len(stack) - term.arity
             stack[first:] = [_typeset(system, term, stack[first:])]
         lines.append(f"{left} = {stack[0].text}")
     return lines

@@ -6,7 +6,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from pipeline.dynamics.kernels import intrinsic
 
 LANES = 16
 _LLVM_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -88,3 +90,8 @@ lesser = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", 
 greater = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 # An integer with one bit set for each lane in which the first is above the second.
 above = _binary(_bits, types.int64)
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(0))

@@ -6,7 +6,6 @@ These kernels read a few steps at a time from the block's ring of recent states.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pipeline.dynamics.block import RECENT, VALUES, Block
 from pipeline.dynamics.kernels import aligned, kernel
@@ -17,6 +16,7 @@ from pipeline.dynamics.vectors import (
     greater,
     lesser,
     load,
+    lowest_bit,
     multiply,
     multiply_add,
     store,
@@ -115,7 +115,7 @@ def note_maxima(block: Block, maxima: Maxima, first: int, last: int) -> None:
             if found:
                 store(notes, _TROUGH, i, trough)
                 while found:
-                    _note(block, maxima, n, i + trailing_zeros(found))
+                    _note(block, maxima, n, i + lowest_bit(found))
                     found &= found - 1
                 trough = load(notes, _TROUGH, i)
             left, middle = middle, right

@@ -66,7 +66,7 @@ def caputo():
     if installed("hidden_attractors"):
         peer = hidden_attractors("fixed_lower_limit_full_history_qr", "fft_block")
         report_ratio("Caputo spectrum, full memory", "hidden-attractors-fo", peer, full, 300)
-        report_ratio("  continued until converged", "hidden-attractors-fo", peer, converged, 300)
+        report_ratio("  continued until each label is firm", "hidden-attractors-fo", peer, converged, 2)
         peer = min(hidden_attractors("dk2018_block_restart_abm_gs", mode) for mode in ("direct", "fft_block"))
         report_ratio("Caputo spectrum, restarts", "hidden-attractors-fo", peer, restart, 15)
     short, long = (

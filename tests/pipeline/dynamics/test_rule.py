@@ -161,6 +161,7 @@ def standard_map(kick, start):
 MAPS = {
     "marginal point": (E, iterated(0.1, x="3*x*(1 - x)")),
     "slow alternation": (E, iterated(0.1, x="2.999*x*(1 - x)")),
+    "at a period doubling": (P, iterated([0.1, 0.1], x="1 - x^2 + y", y="0.2*x")),
     "period 128": (P, iterated(0.1, x="3.5699*x*(1 - x)")),
     "just chaotic": (C, iterated(0.1, x="3.5701*x*(1 - x)")),
     "intermittency": (C, iterated(0.1, x="3.8284*x*(1 - x)")),
@@ -194,6 +195,11 @@ def test_periods_double():
     found = lyapunov("rossler", c=[2.5, 3.5, 4, 4.15], check_step=False)
     assert found.cycle.tolist() == [1, 2, 4, 8]
     assert found.period / found.cycle == pytest.approx(5.77, abs=0.04)
+
+
+def test_a_flow_that_shrinks_every_volume_has_no_torus():
+    jerk = flow([0, 0, 0], 0.02, 1500, x="y", y="z", z="-a*z - y + abs(x) - 1")
+    assert set(lyapunov(**jerk, a=np.linspace(0.55, 0.8, 251), check_step=False).regime) <= {P, C, U}
 
 
 def test_a_period_covers_every_variable():
