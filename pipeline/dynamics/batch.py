@@ -104,17 +104,18 @@ class Analysis:
 def estimate_seconds(batch: Batch, analysis: Analysis | None) -> float:
     """Rough CPU time per orbit, of the trajectory alone when `analysis` is None."""
     dimension = len(batch.system.variables)
-    cheap = ("abs", "min", "max", "where", "floor", "sqrt")
+    cheap = ("abs", "min", "max", "where", "floor", "sqrt", "sin", "cos", "exp", "tanh", "log")
     calls = sum(
         node.operation in FUNCTIONS and node.operation not in cheap for node in batch.system.program.nodes
     )
+    size = len(batch.system.program.nodes)
     if batch.system.kind == "map":
         evaluations, per_value = 1, 0.3
     else:
         evaluations, per_value = (4, 1.0) if batch.orders is None else (2, 8.0)
 
     def run(columns: int, steps: float) -> float:
-        return 1e-9 * steps * (per_value * dimension * columns + 8 * calls * evaluations)
+        return 1e-9 * steps * (per_value * dimension * columns + (8 * calls + 0.03 * size) * evaluations)
 
     if analysis is None:
         return run(2, batch.steps)

@@ -9,6 +9,7 @@ from typing import Any
 from llvmlite import binding, ir
 from numba.core.compiler_lock import global_compiler_lock
 
+from pipeline.dynamics.elementary import ELEMENTARY, Arithmetic, declare
 from pipeline.dynamics.graph import Graph
 from pipeline.dynamics.syntax import COMPARISONS
 
@@ -21,8 +22,8 @@ _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_double, *[ctypes.c_void_p] * 3, *[c
 _VECTOR_WIDTH = 8
 # Beyond this many nodes, optimising would take seconds.
 _LARGEST_OPTIMISED = 2_500
-_ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negative": "fneg"}
-_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
+_INSTRUCTIONS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negative": "fneg"}
+_INSTRUCTIONS |= {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
 
 
 class MachineFunction:
@@ -50,7 +51,7 @@ class MachineFunction:
 class _Writer:
     """Writes one loop over vectors of orbits and one over the rest.
 
-    No operation is fused or reordered, so both loops give the same bits.
+    No operation of the user's is fused or reordered, so both loops give the same bits.
     """
 
     def __init__(self, module: ir.Module, graph: Graph, outputs: list[int], dimension: int) -> None:
@@ -108,9 +109,9 @@ class _Writer:
         if name == "number":
             return kind(value)
         if name == "time":
-            return self.each_lane(kind, lambda: self.time, [])
-        if name in _ARITHMETIC:
-            return getattr(builder, _ARITHMETIC[name])(*arguments)
+            return _each_lane(builder, kind, lambda: self.time, [])
+        if name in _INSTRUCTIONS:
+            return Arithmetic(builder, kind)(_INSTRUCTIONS[name], *arguments)
         if name in COMPARISONS:
             compare = builder.fcmp_unordered if name == "!=" else builder.fcmp_ordered
             return builder.select(compare(name, *arguments), kind(1.0), kind(0.0))
@@ -124,39 +125,22 @@ class _Writer:
         if name == "finite or zero":
             finite = builder.fcmp_ordered("<", self.operation(kind, "abs", arguments, 0), kind(math.inf))
             return builder.select(finite, arguments[0], kind(0.0))
-        if name in _INTRINSICS:
-            suffix = "f64" if kind == _DOUBLE else f"v{_VECTOR_WIDTH}f64"
-            return builder.call(self.declare(f"llvm.{_INTRINSICS[name]}.{suffix}", kind, 1), arguments)
-        return builder.call(self.c_function(kind, name, len(arguments)), arguments)
+        return builder.call(self.function(kind, name, len(arguments)), arguments)
 
-    def c_function(self, kind: ir.Type, name: str, count: int) -> ir.Function:
-        """The C library's function of that name, or a wrapper that calls it for each lane."""
-        scalar = self.declare(name, _DOUBLE, count)
-        if kind == _DOUBLE:
-            return scalar
-        wrapper = self.declare(f"{name}.lanes", kind, count)
-        if wrapper.is_declaration:
-            wrapper.linkage = "internal"
-            caller, self.builder = self.builder, ir.IRBuilder(wrapper.append_basic_block())
-            self.builder.ret(
-                self.each_lane(kind, lambda *lane: self.builder.call(scalar, lane), wrapper.args)
-            )
-            self.builder = caller
-        return wrapper
-
-    def each_lane(self, kind: ir.Type, compute: Any, arguments: list[Any]) -> ir.Value:
-        if kind == _DOUBLE:
-            return compute(*arguments)
-        result = kind(0.0)
-        for lane in map(_INDEX, range(_VECTOR_WIDTH)):
-            value = compute(*(self.builder.extract_element(argument, lane) for argument in arguments))
-            result = self.builder.insert_element(result, value, lane)
-        return result
-
-    def declare(self, name: str, kind: ir.Type, count: int) -> ir.Function:
-        return self.module.globals.get(name) or ir.Function(
-            self.module, ir.FunctionType(kind, [kind] * count), name
-        )
+    def function(self, kind: ir.Type, name: str, count: int) -> ir.Function:
+        """One of our own elementary functions, or else the C library's, called for each lane."""
+        function = declare(self.module, f"{name}.{'single' if kind == _DOUBLE else 'vector'}", kind, count)
+        if function.is_declaration:
+            function.linkage = "internal"
+            builder = ir.IRBuilder(function.append_basic_block())
+            if name in ELEMENTARY:
+                builder.ret(ELEMENTARY[name](Arithmetic(builder, kind), *function.args))
+            else:
+                scalar = declare(self.module, name, _DOUBLE, count)
+                builder.ret(
+                    _each_lane(builder, kind, lambda *lane: builder.call(scalar, lane), function.args)
+                )
+        return function
 
     @contextmanager
     def loop(self, first: ir.Value, end: ir.Value, stride: int) -> Iterator[ir.Value]:
@@ -172,3 +156,13 @@ class _Writer:
         index.add_incoming(builder.add(index, _INDEX(stride)), builder.block)
         builder.branch(test)
         builder.position_at_end(after)
+
+
+def _each_lane(builder: ir.IRBuilder, kind: ir.Type, compute: Any, arguments: list[Any]) -> ir.Value:
+    if kind == _DOUBLE:
+        return compute(*arguments)
+    result = kind(0.0)
+    for lane in map(_INDEX, range(_VECTOR_WIDTH)):
+        value = compute(*(builder.extract_element(argument, lane) for argument in arguments))
+        result = builder.insert_element(result, value, lane)
+    return result

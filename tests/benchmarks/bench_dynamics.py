@@ -128,28 +128,33 @@ def map_peers(name, values):
 
         system = DiscreteDynamicalSystem(model=f"{name} map")
         yield "pynamicalsys", per_value(lambda a: system.lyapunov(start, ITERATIONS, [a, *others]), sample)
-    if name == "logistic" and installed("chaotax"):
-        import chaotax
-        import jax
 
-        jax.config.update("jax_enable_x64", True)
 
-        def exponent(a):
-            lengths = {"rollout_steps": ITERATIONS, "warmup_steps": 0, "discard_steps": 0}
-            return chaotax.lyapunov(lambda x: a * x * (1 - x), **lengths)(np.array(start), np.ones(1))
+def chaotax_peer(name, values):
+    """At its best: the whole sweep in one compiled, vectorised call."""
+    import chaotax
+    import jax
 
-        sweep = jax.jit(jax.vmap(exponent))
-        some = values[::5]
-        yield "chaotax", cpu_seconds(lambda: sweep(some).block_until_ready(), repeats=2) / len(some)
+    jax.config.update("jax_enable_x64", True)
+    step = {"logistic": lambda a, x: a * x * (1 - x), "sine": lambda a, x: a * jax.numpy.sin(np.pi * x)}[name]
+
+    def exponent(a):
+        lengths = {"rollout_steps": ITERATIONS, "warmup_steps": 0, "discard_steps": 0}
+        return chaotax.lyapunov(lambda x: step(a, x), **lengths)(np.full(1, 0.1), np.ones(1))
+
+    sweep = jax.jit(jax.vmap(exponent))
+    return cpu_seconds(lambda: sweep(values).block_until_ready(), repeats=2) / len(values)
 
 
 def maps():
-    for name, values in {
-        "logistic": np.linspace(2.8, 4, 10_000),
-        "henon": np.linspace(0.2, 1.4, 2_000),
-    }.items():
+    sweeps = {"logistic": (2.8, 4, 10_000), "henon": (0.2, 1.4, 2_000), "sine": (0.5, 2.5, 2_000)}
+    for name, swept in sweeps.items():
+        values = np.linspace(*swept)
         own = ours(name, "a", values, iterations=ITERATIONS)
-        for peer, seconds in map_peers(name, values):
+        peers = {} if name == "sine" else dict(map_peers(name, values))
+        if name != "henon" and installed("chaotax"):
+            peers["chaotax"] = chaotax_peer(name, values)
+        for peer, seconds in peers.items():
             report_ratio(f"Sweep of the {name} map", peer, seconds, own, 10)
 
 

@@ -109,9 +109,12 @@ def test_dry_friction_stops_where_it_should():
         ("gauss", lambda a, x: a / x % 1),
     ],
 )
-def test_the_second_papers_maps_round_as_plain_python_does(name, step):
+def test_the_second_papers_maps(name, step):
     orbit = simulate(name, iterations=300)["x"].tolist()
-    assert orbit[1:] == [step(BUILT_IN[name].system.parameters["a"], x) for x in orbit[:-1]]
+    expected = [step(BUILT_IN[name].system.parameters["a"], x) for x in orbit[:-1]]
+    # Arithmetic keeps its order, and so its bits; only the elementary functions may round otherwise.
+    rounding = 1e-15 if name in ("sine", "pinchers", "spence", "ricker") else 0
+    assert orbit[1:] == pytest.approx(expected, rel=rounding, abs=0)
 
 
 def test_every_variable_is_nan_from_a_divergence_on():

@@ -1,0 +1,41 @@
+import math
+
+import numpy as np
+import pytest
+
+from pipeline.dynamics.elementary import ELEMENTARY
+from pipeline.dynamics.field import evaluate
+from pipeline.dynamics.system import System
+
+
+def ours(name, points):
+    return evaluate(System("s", "map", {"x": f"{name}(x)"}), np.array(points)[:, None], [])[0][:, 0]
+
+
+@pytest.mark.parametrize("name", ELEMENTARY)
+def test_within_three_units_of_the_last_place(name):
+    random = np.random.default_rng(0)
+    sizes = 10.0 ** random.uniform(-320, {"log": 308, "exp": 2.85}.get(name, 6), 50_000)
+    points = np.concatenate(
+        [sizes, -sizes, random.uniform(-40, 40, 100_000), 1 + random.normal(0, 0.1, 20_000)]
+    )
+    points = np.abs(points) if name == "log" else points
+    expected, found = np.array(list(map(getattr(math, name), points))), ours(name, points)
+    assert (np.abs(found - expected) <= 3 * np.spacing(np.abs(expected))).all()
+    assert [ours(name, [point])[0] for point in points[::5000]] == found[::5000].tolist()
+
+
+@pytest.mark.parametrize("name", ELEMENTARY)
+def test_special_values(name):
+    points = [0.0, math.inf, -math.inf, math.nan]
+    points += [math.pi / 2 * (name == "sin")] if name in ("sin", "cos") else [1.0 * (name == "log"), -800.0]
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(ours(name, points), getattr(np, name)(points))
+
+
+def test_extreme_arguments():
+    assert (np.abs(ours("sin", 10.0 ** np.arange(300))) <= 1).all()
+    assert ours("cos", [1e9]) == pytest.approx(math.cos(1e9), abs=1e-6)
+    assert ours("exp", [709.7, 709.8, -740]).tolist() == pytest.approx(
+        [math.exp(709.7), math.inf, math.exp(-740)]
+    )
