@@ -28,8 +28,8 @@ class Snapshot:
         def run(query: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
             return query(connection, *arguments, **keywords)
 
-        self._run = lru_cache(_REMEMBERED)(run)
-        self._run_large = lru_cache(_REMEMBERED_LARGE)(run)
+        self._run: Callable[..., Any] = lru_cache(_REMEMBERED)(run)
+        self._run_large: Callable[..., Any] = lru_cache(_REMEMBERED_LARGE)(run)
 
     def read(
         self,

@@ -121,10 +121,10 @@ COLUMNS = {
     "predicted": "Model says",
     "pattern": "Pattern",
     "samples": "Values",
-    "error": "Error",
 }
 
 form_area, result_area = st.columns([1, 2.6])
+evidence_area = st.container()
 with form_area.container(border=True):
     source = address.switch(
         "Signal from", "source", list(SOURCES), label_visibility="collapsed", width="stretch"
@@ -158,6 +158,8 @@ with result_area:
         signal, result = choose_result(judged)
         show_verdict(result, signal.orbit)
         identity = signal.identity, result["column_number"], result["verdict"]
-        show_evidence(
-            compute("Gathering the evidence", evidence_figures, signal.read, result, identity=identity)
-        )
+        with st.container():
+            figures = compute(
+                "Gathering the evidence", evidence_figures, signal.read, result, identity=identity
+            )
+        show_evidence(figures, evidence_area)

@@ -18,7 +18,7 @@ from lake.queries.samples import SampleFilter
 from lake.queries.sweeps import sweeps
 
 PAGE_SIZE = 24
-MOST_POINTS = 3000
+MOST_POINTS = 6000
 
 
 def one_of(label: str, key: str, options: list[str]) -> str | None:

@@ -11,6 +11,7 @@ from dashboard.widgets.sample import show_sample
 from dashboard.widgets.tables import csv_button
 from dashboard.words import counted, plain
 from lake.queries import samples
+from lake.queries.fetch import Row
 
 MOST_POINTS = 3000
 
@@ -20,7 +21,7 @@ def show_places(study: str, model: str, split: str, selected: str) -> None:
     lake = snapshot()
     varying = lake.read(samples.varying_settings, study)
     systems = list(dict.fromkeys(row["system"] for row in varying))
-    own = lake.read(samples.describe, study, (selected,)).get(selected, {}).get("system")
+    own = lake.read(samples.describe, study, (selected,)).get(selected, {}).get("system", "")
     system = own if own in systems else systems[0]
     with controls:
         st.space("stretch")
@@ -45,7 +46,7 @@ def show_places(study: str, model: str, split: str, selected: str) -> None:
                 **address.bound("against"),
             )
     votes = lake.read(samples.placed_votes, study, model, split, system, x, y, MOST_POINTS)
-    here = next(iter(votes.filter(pc.field("sample_id") == selected).to_pylist()), {})
+    here: Row = next(iter(votes.filter(pc.field("sample_id") == selected).to_pylist()), {})
     chart_card(
         f"Where they lie in {plain(system)}",
         mistakes_figure(votes, x, y, class_colours(study)),

@@ -72,7 +72,7 @@ def network_by_head(study: str, records: list[Row], metric: str) -> list[Row]:
     heads = sorted({record["head"] for record in records}, key=lambda head: (head != "softmax", str(head)))
     rows: dict[str, Row] = {}
     for record in sorted(records, key=lambda record: record["model"]):
-        base = bases.get(record["model"], record["model"])
+        base = bases[record["model"]]
         row = rows.setdefault(base, {"Network": base} | dict.fromkeys(heads))
         row[record["head"]] = (with_interval(record, metric) or "–") + " ★" * bool(record["best"])
     return list(rows.values())

@@ -2,6 +2,7 @@
 // Streamlit's own chart can't take a click and a box at once, and starts afresh whenever the figure changes.
 
 const INK = /("(?:fill)?color": |\[[\d.]+, )"ink"/g // a mark's colour, or a stop of a colour scale
+const MOST_DOTS_AS_SVG = 1500
 const LASSO_CORNERS = 40 // they go into the page's address
 
 function template(style) {
@@ -50,49 +51,73 @@ function listen(plot) {
     if (!selection?.lassoPoints) return
     const { x, y } = selection.lassoPoints
     const every = Math.ceil(x.length / LASSO_CORNERS)
-    report("lasso_drawn", x.flatMap((value, i) => (i % every ? [] : [value, y[i]].map(v => +v.toPrecision(5)))))
+    const corners = x.flatMap((value, i) => (i % every ? [] : [value, y[i]].map(v => +v.toPrecision(5))))
+    if (plot.layout.shapes.length === plot.guides.length) plot.lasso = String(corners) // Plotly is showing it
+    report("lasso_drawn", corners)
   })
+}
+
+// Many dots redraw faster in WebGL, however they are divided among traces. A browser without it gets SVG.
+function chooseRenderer(traces) {
+  const flat = traces.filter(trace => trace.type.match(/^scatter(gl)?$/) && trace.x.shape)
+  const dots = flat.filter(trace => trace.mode === "markers")
+  if (dots.reduce((count, trace) => count + +trace.x.shape, 0) > MOST_DOTS_AS_SVG) {
+    for (const trace of dots) trace.type = "scattergl"
+  }
+  if (flat.some(trace => trace.type === "scattergl")) {
+    window.hasWebGL ??= !!document.createElement("canvas").getContext("webgl")
+    if (!window.hasWebGL) for (const trace of flat) trace.type = "scatter"
+  }
 }
 
 async function draw(plot, data, ink, theme) {
   await import(new URL(data.library, location.href)) // defines window.Plotly
   if (!plot.isConnected) return
   const marks = [...cursorShapes(data.cursor, ink), ...(data.lasso.length ? [lassoShape(data.lasso, ink)] : [])]
-  const drawn = [data.figure, ink, data.lasso, data.wants].join()
-  if (drawn !== plot.drawn) {
+  const drawn = [data.figure, ink, data.wants].join()
+  if (drawn !== plot.drawn || String(data.lasso) !== plot.lasso) {
     const figure = JSON.parse(data.figure.replace(INK, `$1"${ink}"`))
+    chooseRenderer(figure.data)
     plot.guides = figure.layout.shapes ?? []
-    const layout = { ...figure.layout, template: theme, shapes: [...plot.guides, ...marks] }
+    const layout = { ...figure.layout, width: plot.offsetWidth, template: theme, shapes: [...plot.guides, ...marks] }
     layout.margin.t = figure.data.some(trace => trace.showlegend) ? 28 : 6
     if (!layout.scene) layout.dragmode = data.wants.includes("lasso_drawn") ? "lasso" : "zoom"
     if (data.wants.includes("click")) layout.hoverdistance = 200
     const config = { displayModeBar: false, showTips: false, scrollZoom: false, doubleClick: "reset" }
     await Plotly.react(plot, figure.data, layout, config)
     if (!plot.drawn) listen(plot)
-    plot.drawn = drawn
+    Object.assign(plot, { drawn, lasso: String(data.lasso) })
+    fitWidth(plot)
   } else if (String(data.cursor) !== plot.cursor) {
     await Plotly.relayout(plot, { shapes: [...plot.guides, ...marks] })
   }
   plot.cursor = String(data.cursor)
 }
 
+// Drawing is asynchronous, so each change waits for the one before it.
+function enqueue(plot, change) {
+  plot.ariaBusy = true
+  const done = (plot.queue ?? Promise.resolve()).then(change).catch(console.error)
+  plot.queue = done
+  done.then(() => (plot.ariaBusy = plot.queue !== done))
+}
+
+function fitWidth(plot) {
+  if (!plot.drawn || !plot.offsetWidth || plot.offsetWidth === plot.layout.width) return
+  enqueue(plot, () => plot.isConnected && Plotly.relayout(plot, { width: plot.offsetWidth }))
+}
+
 export default function ({ data, parentElement, setTriggerValue }) {
   let plot = parentElement.querySelector(".chart")
   if (!plot) {
     plot = parentElement.appendChild(Object.assign(document.createElement("div"), { className: "chart" }))
-    plot.watcher = new ResizeObserver(() => plot.drawn && plot.offsetWidth && Plotly.Plots.resize(plot))
+    plot.watcher = new ResizeObserver(() => fitWidth(plot))
     plot.watcher.observe(plot)
-    plot.queue = Promise.resolve()
   }
   Object.assign(plot, { wants: data.wants, report: setTriggerValue, role: "figure", ariaLabel: data.label })
-  plot.style.height = `${data.height}px`
-  plot.ariaBusy = true
+  plot.style.cssText = `height: ${data.height}px; contain: inline-size`
   const style = getComputedStyle(plot)
-  const ink = style.getPropertyValue("--st-text-color").trim()
-  const done = (plot.queue = plot.queue
-    .then(() => draw(plot, data, ink, template(style)))
-    .catch(console.error)
-    .then(() => void (plot.queue === done && (plot.ariaBusy = false))))
+  enqueue(plot, () => draw(plot, data, style.getPropertyValue("--st-text-color").trim(), template(style)))
   return () => {
     plot.watcher.disconnect()
     window.Plotly?.purge(plot) // frees its WebGL context, of which a page has few

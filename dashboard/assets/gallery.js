@@ -21,9 +21,10 @@ function tileOf(sample, selected, report) {
 }
 
 export default function ({ data, parentElement, setTriggerValue }) {
-  const grid = parentElement.querySelector(".gallery") ?? parentElement.appendChild(element("div", { className: "gallery" }))
+  const grid = parentElement.querySelector(".gallery") ?? parentElement.appendChild(element("div", { className: "gallery", tabIndex: -1 }))
   const shown = JSON.stringify(data.samples)
   if (shown !== grid.shown) {
+    if (parentElement.activeElement) grid.focus({ preventScroll: true }) // or a dialog would lose its keys
     grid.replaceChildren(...data.samples.map(sample => tileOf(sample, data.selected, id => grid.report("pick", id))))
     grid.style.setProperty("--across", data.across)
     if (data.reveal) grid.scrollIntoView({ block: "nearest" })

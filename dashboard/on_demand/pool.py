@@ -32,6 +32,10 @@ class Job:
         self.asked = time.monotonic()
         return self.finished.wait(seconds)
 
+    def wait_to_the_end(self) -> None:
+        while not self.wait(_PATIENCE_SECONDS / 10):
+            pass
+
     def result(self) -> Any:
         if isinstance(self.outcome, Exception):
             raise self.outcome.with_traceback(None)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pipeline.figures import orbits
-from pipeline.figures.colours import BLUE, GREY, INK, LABEL_COLOURS
+from pipeline.figures.colours import BLUE, GREY, LABEL_COLOURS
 from pipeline.figures.description import Axis, Band, Figure, Heatmap, Line, Panel, Points
 from pipeline.figures.geometry import thinned
 from pipeline.figures.notation import rate_label, time_label
@@ -49,6 +49,8 @@ def evidence_figures(read: Read, result: dict[str, Any]) -> dict[str, Figure]:
 
     channel = next(each for each in read().channels if each.number == result["column_number"])
     dt, unit = channel.dt or 1.0, "sample" if channel.dt is None else channel.time_unit
+    if channel.name.isdigit():
+        channel = replace(channel, name=f"column {channel.name}")
     figures = {"Signal": _signal(channel, dt, unit, result["windows"])}
     if found := evidence(channel.values, channel.dt):
         first, last = found.window
@@ -91,17 +93,17 @@ def _tests(found: "Evidence", name: str, unit: str | None, colour: str) -> dict[
     def figure(x: Axis, y: Axis, layers: list[Any], caption: str) -> Figure:
         return Figure(x, [Panel(y, layers)], caption)
 
-    time = f"({unit})" if unit else "(time)"
+    time = f"{unit or 'time unit'}s" if unit in (None, "sample") else unit
     surrogates = found.surrogate_errors
     return {
         "Delay embedding": figure(
             Axis(f"{name} now"),
             Axis(f"{name} one delay later"),
             [Points(found.embedding[:, 0], found.embedding[:, 1], "", colour, 1.4)],
-            f"Delay {found.delay:.4g} {time}. A cycle closes, chaos folds, and noise fills a cloud.",
+            f"Delay ({time}): {found.delay:.4g}. A cycle closes, chaos folds, and noise fills a cloud.",
         ),
         "Prediction error": figure(
-            Axis(f"how far ahead {time}", log=True),
+            Axis(f"how far ahead ({time})", log=True),
             Axis("error (standard deviations)"),
             [
                 Band(
@@ -128,9 +130,9 @@ def _tests(found: "Evidence", name: str, unit: str | None, colour: str) -> dict[
             "Regular motion has sharp lines; chaos and noise have a broad floor.",
         ),
         "Parting of neighbours": figure(
-            Axis(f"time {time}"),
+            Axis(f"time ({time})"),
             Axis("mean log distance"),
-            [Line(found.divergence_times, found.divergence, "", INK, marked=True)],
+            [Line(found.divergence_times, found.divergence, "", colour)],
             "For chaos, the slope of the straight part is the largest Lyapunov exponent.",
         ),
     }

@@ -47,7 +47,8 @@ def _write_message(stream: IO[bytes], message: bytes) -> None:
 class Worker:
     def __init__(self) -> None:
         command = [sys.executable, "-P", "-m", "dashboard.on_demand.worker"]
-        self._process = psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        environment = os.environ | {"JAX_PLATFORMS": "cpu"}  # an accelerator's memory is for training
+        self._process = psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(
             target=_read_messages, args=(self._process.stdout, self._answers), daemon=True

@@ -10,7 +10,7 @@ from string import Template
 from urllib.parse import parse_qs, urlsplit
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection, Request
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -79,7 +79,10 @@ class Guard:
                 403,
             )
         else:
-            response = await self._sign_in(Request(scope, receive))
+            try:
+                response = await self._sign_in(Request(scope, receive))
+            except ClientDisconnect:
+                return
         await response(scope, receive, send_with_policy)
 
     def _is_foreign(self, connection: HTTPConnection) -> bool:

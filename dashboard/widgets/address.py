@@ -23,7 +23,8 @@ def choose(
 
     A default that depends on the lake, such as the best model, may be another by the time a link is opened.
     """
-    chosen = asked if (asked := read(key)) in options else default
+    asked = read(key) or ""
+    chosen = asked if asked in options else default
     if chosen != asked:
         write(**{key: chosen})
     widget = f"choice-{key}"

@@ -15,7 +15,6 @@ from pipeline.figures.description import Figure
 from pipeline.figures.screen import to_plotly
 from pipeline.jobs.figures.files import figure_file
 
-_INK = "#22262B"  # as `to_plotly` writes it; the browser puts in the theme's text colour
 _WIDTHS = {"single": "One column, 85 mm", "double": "Two columns, 178 mm"}
 
 _mount = st.components.v2.component(
@@ -39,7 +38,7 @@ def show_chart(
     spec = to_plotly(figure)
     spec["layout"]["height"] = height or spec["layout"]["height"]
     data = {
-        "figure": json.dumps(spec).replace(f'"{_INK}"', '"ink"'),
+        "figure": json.dumps(spec),
         "height": spec["layout"]["height"],
         "label": label,
         "cursor": cursor,

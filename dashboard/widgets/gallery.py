@@ -89,9 +89,8 @@ def _tile(
     remark: Callable[[Row], str] | None,
 ) -> Row:
     label = (sample or row)["label"] or "undecided"
-    lines, images = [row["sample_id"]], {}
+    lines, images = [row["sample_id"]], (sample or {}).get("images") or {}
     if sample:
-        images = sample["images"] or {}
         what = {
             "system": "" if sample["system"] == label else sample["system"],
             "variable": symbol(sample["variable"]),

@@ -138,7 +138,7 @@ def _show_equilibria(card: Any, orbit: Orbit) -> None:
         for name in table.columns
         if name.endswith("*")
     }
-    columns = states | {
+    columns: dict[str, Any] = states | {
         "stable": "Stable",
         "critical_order": NumberColumn("Stable below order", format="%.5f"),
     }

@@ -124,10 +124,9 @@ def _show_heading(study: str, sample: Row, votes: list[Row], near_labels: list[s
         f"{sample['length']:,} values",
     ]
     parts += [f"noise {sample['noise']:g}"] * bool(sample["noise"]) + [plain(sample["split"] or "unused")]
-    st.markdown(
-        f"##### Labelled {tag(label, list(class_colours(study)))} &ensp; "
-        f":small[:gray[{' · '.join(parts)} · {plain(sample['sample_id'])}]]"
-    )
+    with st.container(horizontal=True, vertical_alignment="center", key="sample-heading"):
+        st.subheader(f"Labelled {tag(label, list(class_colours(study)))}", anchor=False, width="content")
+        st.caption(" · ".join([*parts, plain(sample["sample_id"])]))
     if sample["curation"]:
         what = "Excluded" if sample["excluded"] else f"Relabelled from {plain(sample['computed_label'])}"
         st.info(f"{what} by the study file: {plain(sample['curation'])}", icon=":material/edit_note:")
@@ -148,7 +147,7 @@ def _show_heading(study: str, sample: Row, votes: list[Row], near_labels: list[s
             icon=":material/help:",
         )
     else:
-        st.info(f"**Nothing casts doubt on the label.** {tally}", icon=":material/verified:")
+        st.info(f"**No flag casts doubt on the label.** {tally}", icon=":material/info:")
 
 
 def _show_votes(votes: list[Row]) -> None:

@@ -1,5 +1,6 @@
 """A sweep's diagram or map beside the orbit chosen in it. The sweep may be stored or just computed."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from dashboard.on_demand.sweeps import Recipe, affordable, compute_sweep, with_axis
+from dashboard.on_demand.sweeps import Ranges, Recipe, affordable, compute_sweep, with_axis
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address, zoom
 from dashboard.widgets.charts import offer_files, show_chart
@@ -19,11 +20,13 @@ from dashboard.widgets.waiting import compute
 from dashboard.words import counted, plain
 from lake.queries.fetch import Row
 from lake.queries.sweeps import recordings
+from pipeline.errors import InputError
 from pipeline.figures.description import Figure
 from pipeline.jobs.figures.sources import Source, StoredSweep
 from pipeline.jobs.figures.sweeps import diagram_figure, held_places, map_figure, nearest
 
 _ZOOMED_DIAGRAM, _ZOOMED_MAP = 600, 160  # the most values along an axis
+_WORTH_IT = 1.5  # times as many orbits as the box holds already
 
 
 def _position(source: Source) -> dict[str, float]:
@@ -45,18 +48,42 @@ def _on_click(shown: Source, view: View, position: Mapping[str, float], click: R
         _move(position, **{view.x: float(click["x"])})
 
 
-def _zoomed(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> Source:
-    """The box at full resolution, with the other axes held as they are in the view."""
+def _finer(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[Recipe, Ranges] | None:
+    """How to recompute the box, with the other axes held; None if that wouldn't improve on `source`."""
     sweep = recipe.sweep
     for name, value in view.held:
         sweep = with_axis(sweep, recipe.system, name, value)
-    most, ranges = _ZOOMED_MAP if view.y else _ZOOMED_DIAGRAM, {}
+    # Checking the step would treble the wait, and changes no regime.
+    recipe = replace(recipe, sweep=sweep, analysis=replace(recipe.analysis, check_step=False))
+    ranges, known = {}, 1
     for name, ends in ((view.x, box[:2]), (view.y, box[2:])):
         if name:
-            low, high = np.clip(ends, source.axes[name].min(), source.axes[name].max()).tolist()
-            ranges[name] = (low, high, most)
-    recipe = replace(recipe, sweep=sweep)
-    return compute("Recomputing the box", compute_sweep, recipe, affordable(recipe, ranges))
+            values = source.axes[name]
+            low, high = np.clip(ends, values.min(), values.max()).tolist()
+            ranges[name] = (low, high, _ZOOMED_MAP if view.y else _ZOOMED_DIAGRAM)
+            known *= int(np.count_nonzero((low <= values) & (values <= high)))
+    thinned = affordable(recipe, ranges)
+    return (
+        (recipe, thinned)
+        if math.prod(count for _, _, count in thinned.values()) > _WORTH_IT * known
+        else None
+    )
+
+
+def _in_box(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[Source, str]:
+    """What to show in the box, and a note on where it comes from."""
+    if not (finer := _finer(source, recipe, view, box)):
+        return source, "Enlarged; a smaller box is recomputed."
+    computed = compute("Recomputing the box", compute_sweep, *finer)
+    unchecked = ", without the check of the step" * (recipe.analysis.check_step and source.kind != "map")
+    return computed, f"Recomputed: {counted(math.prod(computed.shape), 'orbit')}{unchecked}."
+
+
+def _can_refine(source: Source, recipe: Recipe, view: View, whole: zoom.Box) -> bool:
+    try:
+        return bool(_finer(source, recipe, view, whole))
+    except InputError:
+        return False
 
 
 @lru_cache(maxsize=32)
@@ -64,7 +91,8 @@ def _figure(source: Source, shown: Source, view: View, box: zoom.Box | None) -> 
     fixed = {name: value for name, value in view.held if name in shown.axes}
     colour: Any = view.colour
     if view.y:
-        return map_figure(shown, x=view.x, y=view.y, fixed=fixed, value=colour)
+        figure = map_figure(shown, x=view.x, y=view.y, fixed=fixed, value=colour)
+        return _cropped(figure, box, 0) if box else figure
     window, compare = box and (box[0], box[1]), view.compare
     if window and compare and not any(window[0] <= value <= window[1] for value in compare.axes[view.x]):
         compare = None
@@ -80,10 +108,14 @@ def _figure(source: Source, shown: Source, view: View, box: zoom.Box | None) -> 
         else (),
         window=window,
     )
-    if box and box[2] < box[3]:
-        band, diagram, *rest = figure.panels
-        figure = replace(figure, panels=[band, replace(diagram, y=replace(diagram.y, limits=box[2:])), *rest])
-    return figure
+    return _cropped(figure, box, 1) if box else figure
+
+
+def _cropped(figure: Figure, box: zoom.Box, panel: int) -> Figure:
+    panels = list(figure.panels)
+    if box[2] < box[3]:
+        panels[panel] = replace(panels[panel], y=replace(panels[panel].y, limits=box[2:]))
+    return replace(figure, panels=panels, x=figure.x if panel else replace(figure.x, limits=box[:2]))
 
 
 def show_sweep(source: Source, recipe: Recipe, controls: Any) -> None:
@@ -93,25 +125,26 @@ def show_sweep(source: Source, recipe: Recipe, controls: Any) -> None:
         has_recordings = isinstance(source, StoredSweep) and bool(snapshot().read(recordings, source.name))
         view = choose_view(source, position, partial(_move, position), has_recordings)
     can_zoom = bool(view.x) and "start" not in (view.x, view.y)
-    box, shown = zoom.current() if can_zoom else None, source
+    box = zoom.current() if can_zoom else None
 
     picture_area, orbit_area = st.columns([4, 3])
     hint = "Click for an orbit." + " Drag a box to recompute it in finer steps." * can_zoom
     card = picture_area.card("Map" if view.y else "Bifurcation diagram", caption=hint, height="content")
     handlers: dict[str, Any] = {}
+    shown, note, figure = source, "", None
     if can_zoom:
-        ends = [
-            float(end(source.axes[name])) if name else 0 for name in (view.x, view.y) for end in (min, max)
-        ]
-        handlers["zoom"] = partial(zoom.push, box or ends, bool(view.y))
+        whole = zoom.around(source.axes[view.x], source.axes.get(view.y))
+        handlers["zoom"] = partial(zoom.push, box or whole, bool(view.y))
         with card.header_extras:
-            zoom.show_buttons(ends)
-    if box:
-        with card.container(), explaining_errors():
-            shown = _zoomed(source, recipe, view, box)
-    else:
-        card.container()  # keeps the chart in its place, so that it is redrawn and not remade
-    figure = _figure(source, shown, view, None if shown is source else box)
+            if box:
+                zoom.offer_way_back()
+            elif _can_refine(source, recipe, view, whole):
+                zoom.offer_refining(whole)
+    with card.container(), explaining_errors():  # even if empty, so that the chart keeps its place
+        if box:
+            shown, note = _in_box(source, recipe, view, box)
+            figure = _figure(source, shown, view, box)
+    figure = figure or _figure(source, source, view, None)
     places = {name: nearest(values, position[name]) for name, values in shown.axes.items()}
     x, y = (float(shown.axes[name][places[name]]) if name else None for name in (view.x, view.y))
     with card.header_extras:
@@ -120,8 +153,7 @@ def show_sweep(source: Source, recipe: Recipe, controls: Any) -> None:
         height = 470 if view.y else round(440 * sum(panel.height for panel in figure.panels)) + 50
         click = partial(_on_click, shown, view, position)
         show_chart(figure, "sweep", "The sweep", height=height, cursor=(x, y), click=click, **handlers)
-        recomputed = "" if shown is source else f"Recomputed: {counted(int(np.prod(shown.shape)), 'orbit')}. "
-        st.caption(recomputed + plain(figure.caption))
+        st.caption(plain(f"{note} {figure.caption}"))
     with orbit_area, explaining_errors():
         show_orbit(
             shown,

@@ -1,6 +1,7 @@
 """A verdict on a signal, with its figures and evidence."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import streamlit as st
 
@@ -62,9 +63,9 @@ def show_verdict(result: Row, orbit: Row | None) -> None:
             st.caption(f":material/info: {plain(note)}")
 
 
-def show_evidence(figures: Mapping[str, Figure]) -> None:
+def show_evidence(figures: Mapping[str, Figure], wide_area: Any) -> None:
     (title, signal), *others = figures.items()
-    chart_card(title, signal, "recording", height=230)
-    with st.grid(3, min_column_width=380):
+    chart_card(title, signal, "recording", height=220)
+    with wide_area.grid(3, min_column_width=360):
         for title, figure in others:
-            chart_card(title, figure, title.lower().replace(" ", "-"), height=280)
+            chart_card(title, figure, title.lower().replace(" ", "-"), height=270)

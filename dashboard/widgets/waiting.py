@@ -1,5 +1,6 @@
 """Asking the workers for something, from a page."""
 
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -29,11 +30,11 @@ def compute(
 
 def compute_for_download(function: Callable[..., Result], *arguments: Any) -> Result:
     job = _pool.submit(ANALYSIS, function, *arguments)
-    while not job.wait(1):
-        pass
+    job.wait_to_the_end()
     return job.result()
 
 
 def warm_up() -> None:
     """Start a worker, so that the first query need not wait for one."""
-    _pool.submit(ANALYSIS, run_query, locate(), "SELECT 1", None)
+    job = _pool.submit(ANALYSIS, run_query, locate(), "SELECT 1", None)
+    threading.Thread(target=job.wait_to_the_end, daemon=True).start()

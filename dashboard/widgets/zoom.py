@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import streamlit as st
 
 from dashboard.widgets import address
@@ -39,15 +40,20 @@ def push(whole: Sequence[float], is_map: bool, moved: Mapping[str, Sequence[floa
         address.write(zoom=[*_boxes()[-4 * _DEEPEST :], *box])
 
 
-def show_buttons(whole: Sequence[float]) -> None:
-    def button(label: str, icon: str, boxes: Sequence[float], hint: str | None = None) -> None:
-        on_click = address.writer(zoom=boxes or None)
-        st.button(label, icon=f":material/{icon}:", type="tertiary", help=hint, on_click=on_click)
+def around(x: np.ndarray, y: np.ndarray | None) -> Box:
+    bottom, top = (0, 0) if y is None else (y.min(), y.max())
+    return float(x.min()), float(x.max()), float(bottom), float(top)
 
-    if boxes := _boxes():
-        button("Back", "undo", boxes[:-4])
-        button("Reset", "zoom_out_map", ())
-    else:
-        button(
-            "Refine", "grain", whole, "Recomputes the whole range, in as many steps as a few seconds allow."
-        )
+
+def _button(label: str, icon: str, boxes: Sequence[float], hint: str | None = None) -> None:
+    on_click = address.writer(zoom=boxes or None)
+    st.button(label, icon=f":material/{icon}:", type="tertiary", help=hint, on_click=on_click)
+
+
+def offer_way_back() -> None:
+    _button("Back", "undo", _boxes()[:-4])
+    _button("Reset", "zoom_out_map", ())
+
+
+def offer_refining(whole: Box) -> None:
+    _button("Refine", "grain", whole, "Recomputes the whole range, in as many steps as a few seconds allow.")

@@ -94,8 +94,8 @@ def _serving(root: Path, host: str, port: int | None, browser: bool) -> Iterator
         typer.echo("Ctrl+C stops it.", err=True)
         if browser:
             _open_browser(answer["url"])
+        yield
         with suppress(KeyboardInterrupt):
-            yield
             if server.wait():
                 typer.echo("The dashboard stopped unexpectedly.", err=True)
                 raise typer.Exit(1)

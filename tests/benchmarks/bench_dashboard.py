@@ -124,7 +124,9 @@ def time_clicks(page):
     times["matrix cell"] = [click(page, "confusion", *cell, ".stMain p") for cell in ((0, 0), (1, 0), (1, 1))]
     open_page(page, "Mistakes")
     tiles = page.locator(".st-key-gallery-mistakes .tile").all()[1:4]
-    times["mistake to sample"] = [seconds_until(page, tile.click, changed(page, "h5")) for tile in tiles]
+    times["mistake to sample"] = [
+        seconds_until(page, tile.click, changed(page, ".st-key-sample-heading")) for tile in tiles
+    ]
     return times
 
 

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 90_000
+LAPTOP = {"width": 1366, "height": 900}
 COMMAND = [sys.executable, "-c", "from pipeline.cli import main; main()"]
 _FLAGS = [
     "--disable-quic",
@@ -48,8 +49,8 @@ def serving(lake, *options, command="dashboard", password=None, **keywords):
             process.kill()
 
 
-def new_page(browser, **options):
-    page = browser.new_context(viewport={"width": 1366, "height": 900}, **options).new_page()
+def new_page(browser):
+    page = browser.new_context(viewport=LAPTOP).new_page()
     page.set_default_timeout(PATIENCE_MS)
     return page
 

@@ -154,6 +154,15 @@ def test_matrix_cell_to_sample(page, url, varied_lake):
     expect(dialog).to_contain_text("Nearest training samples")
     assert address(page)["sample"] in expected
     expect(dialog).to_contain_text(re.compile(f"Labelled.*{label}"))
+    web.settle(page)
+    neighbour = tiles(page, "neighbours").first.get_attribute("data-sample")
+    tiles(page, "neighbours").first.click()
+    expect(dialog.locator(".st-key-sample-heading")).to_contain_text(neighbour)
+    web.settle(page)
+    page.keyboard.press("Escape")
+    page.wait_for_function("() => !location.search.includes('sample=')")
+    web.settle(page)
+    tiles(page, "cell").first.click()
     dialog.get_by_role("link", name="Open its orbit").click()
     expect(page.locator(".st-key-orbit-card")).to_contain_text(f"orbit of {label}")
 
@@ -213,6 +222,20 @@ def test_typed_equations_to_study_file(page, url):
     web.settle(page)
     study = tomllib.loads(download(page, page.get_by_role("button", name="study file")).decode())
     assert study["systems"]["logistic"]["equations"] == {"u": "a*u*(1 - u)"}
+
+
+def test_charts_follow_the_theme_and_the_window(page, url):
+    web.visit(page, f"{url}/bifurcation?study=flow")
+    lambda1 = web.chart(page, "sweep").locator(".scatterlayer .js-line").first
+    expect(lambda1).to_have_css("stroke", "rgb(27, 32, 48)")
+    page.emulate_media(color_scheme="dark")
+    expect(lambda1).to_have_css("stroke", "rgb(229, 232, 242)")
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size({"width": 1000, "height": 900})
+    page.wait_for_function(
+        "() => document.querySelector('.st-key-chart-sweep .js-plotly-plot').layout.width < 600"
+    )
+    page.set_viewport_size(web.LAPTOP)
 
 
 def test_names_stay_text(page, url):

@@ -17,8 +17,7 @@ AMPLE = Cap(120, 1, "")
 
 
 def result(job):
-    while not job.wait(0.05):
-        pass
+    job.wait_to_the_end()
     return job.result()
 
 

@@ -159,6 +159,13 @@ def test_equilibria_of_the_chosen_orbit(open_page, varied_lake):
     assert table["critical_order"].tolist() == pytest.approx([0.99413, 0, 0.99413], abs=1e-5)
 
 
+def test_a_zoom_never_shows_less_than_there_was(open_page, tmp_path):
+    fine = {"system": "logistic", "logistic.a.count": "1201", "view": "Convergence"}
+    assert "Refine" not in [button.label for button in open_page(tmp_path, "explore", **fine).button]
+    assert "Enlarged" in text(open_page(tmp_path, "explore", zoom="3_3.9_0_0", **fine))
+    assert "Recomputed: 600" in text(open_page(tmp_path, "explore", zoom="3.8_3.9_0_0", **fine))
+
+
 def test_a_zoom_too_deep_is_explained_and_can_be_undone(open_page, varied_lake):
     app = open_page(varied_lake, "bifurcation", study="own", zoom="3.5_3.5000000000001_0_0")
     assert "too narrow" in text(app)
