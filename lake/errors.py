@@ -11,12 +11,14 @@ class LakeError(RuntimeError):
 
 
 _NO_SPACE = "Free some space (`lyapscope gc` removes superseded results) and run again"
-_NO_ACCESS = "Ask for write access, or choose another folder with --lake"
+_NO_ACCESS = (
+    "Choose another folder with --lake or, in a shared lake, have its owners run chmod -R g+rwX on it"
+)
 _CAUSES = {
     errno.ENOSPC: ("the disk is full", _NO_SPACE),
     errno.EDQUOT: ("the disk quota is used up", _NO_SPACE),
     errno.EFBIG: ("a file would pass the size limit", "Raise the limit (ulimit -f) and run again"),
-    errno.EROFS: ("it is read-only", _NO_ACCESS),
+    errno.EROFS: ("it is read-only", "Choose another folder with --lake"),
     errno.EACCES: ("it is read-only for you (permission denied)", _NO_ACCESS),
     errno.EPERM: ("it is read-only for you (permission denied)", _NO_ACCESS),
 }

@@ -50,9 +50,14 @@ def link_or_copy(source: Path, target: Path) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def has_size(path: Path, size: int) -> bool:
+def is_intact(path: Path, size: int) -> bool:
+    """It has its size and, if it is Parquet, its closing mark, which a power cut can leave as zeros."""
     try:
-        return path.stat().st_size == size
+        if path.suffix != ".parquet":
+            return path.stat().st_size == size
+        with path.open("rb") as file:
+            file.seek(max(size - 4, 0))
+            return file.read(5) == b"PAR1"
     except FileNotFoundError:
         return False
 

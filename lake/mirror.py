@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from lake.files import has_size, link_or_copy, remove_if_empty
+from lake.files import is_intact, link_or_copy, remove_if_empty
 from lake.schema import TABLES
 from lake.store import digest, stored_path
 
@@ -20,9 +20,9 @@ def update_mirror(root: Path, study: str, tables: dict[str, dict[str, int]]) -> 
                 path.unlink()
         for name, file in wanted.items():
             source = stored_path(root, file)
-            if not has_size(folder / name, files[file]) and has_size(source, files[file]):
+            if not is_intact(folder / name, files[file]) and is_intact(source, files[file]):
                 link_or_copy(source, folder / name)
-        if not files:
+        if not files and folder.is_dir():
             remove_if_empty(folder)
             remove_if_empty(folder.parent)
 

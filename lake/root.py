@@ -17,7 +17,7 @@ LakePath = str | os.PathLike[str] | None
 
 def locate(path: LakePath = None) -> Path:
     """The lake's absolute path. A folder that doesn't exist yet is an empty lake."""
-    root = Path(path or os.environ.get("LYAPSCOPE_LAKE") or "lyapscope-data").expanduser().resolve()
+    root = Path(os.path.expanduser(path or os.environ.get("LYAPSCOPE_LAKE") or "lyapscope-data")).resolve()
     if any(part.is_file() for part in (root, *root.parents)):
         raise LakeError(f"The lake {root} is a file or lies under one; expected a folder. Check --lake.")
     try:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lake.errors import LakeError
-from lake.files import has_size, remove_if_empty, sync
+from lake.files import is_intact, remove_if_empty, sync
 
 STORE = "_store"
 UNFINISHED = "_unfinished"
@@ -56,7 +56,7 @@ def receipt(root: Path, entry: str) -> dict[str, int]:
 
 def is_whole(root: Path, entry: str) -> bool:
     sizes, folder = receipt(root, entry), root / entry
-    return bool(sizes) and all(has_size(folder / name, size) for name, size in sizes.items())
+    return bool(sizes) and all(is_intact(folder / name, size) for name, size in sizes.items())
 
 
 def entries_under(root: Path, prefix: str = STORE) -> list[str]:

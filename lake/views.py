@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from lake.errors import LakeError
-from lake.files import has_size
+from lake.files import is_intact
 from lake.manifest import Manifest, read_manifests
 from lake.root import LakePath, locate, locate_existing
 from lake.schema import TABLES
@@ -28,9 +28,11 @@ def _literal(text: str) -> str:
 def _select_study(root: Path, table: str, study: str, files: dict[str, int]) -> str:
     paths = {stored_path(root, file): size for file, size in files.items()}
     for path, size in paths.items():
-        if not has_size(path, size):
+        if not is_intact(path, size):
             # The rest of the lake stays readable; only a query that needs this file fails.
-            error = f"error({_literal(f'{path} is truncated or missing. `lyapscope refresh` rebuilds it.')})"
+            error = (
+                f"error({_literal(f'{path} is truncated or missing. `lyapscope status` says what to do.')})"
+            )
             # Null columns would let the optimiser drop the rows quietly, so every column raises too.
             columns = ", ".join(
                 f'{error}::{kind} AS "{name}"' for name, kind in TABLES[table].columns.items()

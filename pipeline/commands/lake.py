@@ -12,6 +12,7 @@ from pipeline.commands.output import Format, FormatOption, print_rows, say
 
 StudyArgument = Annotated[str, Argument(metavar="STUDY", help="The study's name.")]
 _ROWS_PER_FETCH = 256
+_WORTH_FREEING_BYTES = 1_000_000
 
 
 def sql(
@@ -46,7 +47,7 @@ def status(lake: LakeOption = None, format: FormatOption = Format.table) -> None
         print_rows(STATUS_COLUMNS, rows, format)
     else:
         print(f"The lake at {root} is empty. `lyapscope run lorenz` or `lyapscope start` fills it.")
-    if unused := unused_bytes(root):
+    if (unused := unused_bytes(root)) > _WORTH_FREEING_BYTES:
         say(f"{describe_size(unused)} of results belong to no published study; `lyapscope gc` frees them.")
 
 

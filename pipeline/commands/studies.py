@@ -83,7 +83,7 @@ def _print_outcomes(outcomes: "list[Outcome]") -> None:
 def _print_plan(root: Path, files: "list[StudyFile]", workers: int | None) -> None:
     from pipeline.jobs.executors import usable_cores
     from pipeline.jobs.progress import describe_seconds, describe_size
-    from pipeline.jobs.run import missing_jobs
+    from pipeline.jobs.run import Outcome, plan, raise_for_failures
 
     def row(study: str, stage: str, jobs: list) -> tuple:
         seconds = sum(job.seconds for job in jobs) / (workers or usable_cores())
@@ -95,10 +95,12 @@ def _print_plan(root: Path, files: "list[StudyFile]", workers: int | None) -> No
             describe_size(sum(job.size for job in jobs)),
         )
 
-    rows = []
+    rows, outcomes = [], []
     for file in files:
-        missing = missing_jobs(root, file)
+        missing, failures = plan(root, file)
+        outcomes.append(Outcome(file.study.name, 0, 0.0, failures))
         rows += [row(file.study.name, stage, jobs) for stage, jobs in missing.items()]
         everything = [job for jobs in missing.values() for job in jobs]
-        rows.append(row(file.study.name, "total" if everything else "up to date", everything))
+        rows.append(row(file.study.name, "total" if everything or failures else "up to date", everything))
     print_rows(["study", "stage", "jobs", "time, roughly", "disk, roughly"], rows)
+    raise_for_failures(outcomes)

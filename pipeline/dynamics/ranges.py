@@ -1,6 +1,8 @@
 """The values that one setting takes in a sweep: a number, a list or a range."""
 
 import math
+import re
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -10,6 +12,7 @@ from pipeline.errors import InputError
 from pipeline.settings import refuse_unknown_keys
 
 MOST_ORBITS = 5_000_000
+_FRACTION = re.compile(r"(-?\d{1,15}) ?/ ?([1-9]\d{0,14})")
 _EXAMPLE = "{ from = 0, to = 1, count = 101 }"
 
 
@@ -24,6 +27,17 @@ def is_range(value: Any) -> bool:
 def decimal(number: float) -> Fraction:
     """The number as it was typed: 0.1 is one tenth."""
     return Fraction(repr(number))
+
+
+def plain(value: Any) -> Any:
+    """Arrays as lists, and fractions such as "8/3", which TOML has no number for, as numbers."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, str) and (parts := _FRACTION.fullmatch(value)):
+        return int(parts[1]) / int(parts[2])
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def values_of(name: str, setting: Any) -> np.ndarray:
@@ -58,8 +72,11 @@ def _range(name: str, setting: dict[str, Any]) -> np.ndarray:
     count = setting.get("count")
     if count is None:
         stride = abs(decimal(setting["step"])) * (1 if last >= first else -1)
-        if stride == 0:
-            raise InputError(f"The range of {name} has step 0: give the distance between its values.")
+        if stride == 0 or 0 < abs(last - first) < abs(stride):
+            raise InputError(
+                f"The range of {name} has step {setting['step']}: expected the distance between its values, "
+                "above 0 and within the range. For a number of values, write `count`."
+            )
         count = math.floor((last - first) / stride) + 1
         last = first + (count - 1) * stride
     if count != int(count) or not 1 <= count <= MOST_ORBITS:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
 from pipeline.dynamics.batch import Batch
 from pipeline.dynamics.catalogue import BUILT_IN
-from pipeline.dynamics.ranges import MOST_ORBITS, decimal, is_number, is_range, values_of
+from pipeline.dynamics.ranges import MOST_ORBITS, decimal, is_number, is_range, plain, values_of
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
 from pipeline.settings import Settings
@@ -32,12 +32,7 @@ class Grid:
     parameter_names: tuple[str, ...]  # the system's, then those that only `order` or `start` uses
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+_Time = Annotated[float, Field(gt=0, lt=1e100, strict=True)]
 
 
 class Sweep(Settings):
@@ -45,13 +40,16 @@ class Sweep(Settings):
     parameters: dict[str, Any] = {}
     order: Any = None
     start: Any = None
-    step: PositiveFloat | None = None
-    duration: PositiveFloat | None = None
+    step: _Time | None = None
+    duration: _Time | None = None
     iterations: PositiveInt | None = None
-    transient: NonNegativeFloat | None = None  # time, or iterations, left out of the exponents
+    # Time, or iterations, left out of the exponents.
+    transient: Annotated[float, Field(ge=0, lt=1e100, strict=True)] | None = None
     trajectories: bool = True
 
-    _as_plain_values = field_validator("parameters", "order", "start", mode="before")(_plain)
+    _as_plain_values = field_validator(
+        "parameters", "order", "start", "step", "duration", "transient", mode="before"
+    )(plain)
 
     def expand(self, system: System) -> Grid:
         step, steps = self._steps(system)

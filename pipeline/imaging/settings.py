@@ -21,6 +21,7 @@ class ImageSettings:
     wavelet: str = "morse"
     voices: int = 12  # scales per octave
     decibels: float | None = None  # a scalogram's colours span this range below its peak; None is linear
+    taper: bool = False  # fades the signal in and out before a scalogram
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

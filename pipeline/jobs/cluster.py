@@ -1,12 +1,14 @@
 """Running jobs on dask.distributed."""
 
+import logging
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
 from lake.errors import LakeError
 from lake.root import is_lake
-from pipeline.errors import InputError
+from pipeline.errors import InputError, RunFailed
 from pipeline.jobs.job import Job, execute, failed_row
 from pipeline.version import source_fingerprint
 
@@ -42,6 +44,9 @@ def run_on_cluster(
     from distributed import KilledWorker, as_completed
 
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    if not workers:
+        logging.getLogger(__name__).warning("The cluster has no workers yet; waiting for one.")
+        client.wait_for_workers(1)
     gpu = {"GPU": 1} if any(worker["resources"].get("GPU") for worker in workers) else None
     futures = {}
     try:
@@ -54,5 +59,10 @@ def run_on_cluster(
                 yield future.result()
             except KilledWorker:
                 yield failed_row(futures[future].entry, "Every worker that took this job died: add memory.")
+            except CancelledError:
+                raise RunFailed(
+                    "The dask scheduler went away. Finished jobs are kept: start it and run again."
+                ) from None
     finally:
-        client.cancel(list(futures))
+        if client.status == "running":
+            client.cancel(list(futures))

@@ -49,6 +49,16 @@ class Context:
     def is_first_run(self) -> bool:
         return not (self.previous and self.previous.finished)
 
+    def published(self, table: str, column: str) -> set[Any]:
+        """The values in the version that this run would replace."""
+        files = self.previous.tables.get(table, {}) if self.previous and self.previous.finished else {}
+        entries = [entry for file in files if store.is_whole(self.root, entry := file.rpartition("/")[0])]
+        return {
+            value
+            for entry in entries
+            for value in read_table(self.root / entry, table, [column])[0].to_pylist()
+        }
+
     def has(self, entry: str) -> bool:
         """Whether a job's result can be read: not if it failed, or is still to do in a dry run."""
         return entry in self._entries

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 
 from lake.parquet import read_table
 from lake.store import digest, entry_name
@@ -75,22 +76,28 @@ def _point(width: int, sweep: PlannedSweep) -> np.ndarray:
     return np.pad(point, ((0, 0), (0, width - point.shape[1])))
 
 
+def _groups(samples: SampleSet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's orbit, system and point in parameter space."""
+    width = max(sweep.batch.parameters.shape[1] + sweep.batch.starts.shape[1] for sweep in samples.sweeps)
+    orbits = as_text(samples.orbit_ids).to_numpy(zero_copy_only=False).astype(str)
+    return orbits, samples.systems.astype(str), samples.per_sample(partial(_point, width), float, width)
+
+
 def _split(samples: SampleSet, settings: splits.SplitSettings, workspace: Workspace) -> None:
     table = read_table(workspace.root / samples.entry, "samples", ["label", "computed_label", "excluded"])
     label, computed, excluded = (column.to_numpy() for column in table.columns)
-    positions = np.flatnonzero(table["label"].is_valid().to_numpy() & ~excluded)
-    positions = positions[np.argsort(samples.ids[positions])]
-    names, usable = label[positions].astype(str), samples.take(positions)
-    classes, labels = np.unique(names, return_inverse=True)
+    # Sides are dealt as if nothing were curated, so that curating one sample moves no other.
+    dealt = np.flatnonzero(table["label"].is_valid().to_numpy())
+    dealt = dealt[np.argsort(samples.ids[dealt])]
+    strata = pc.coalesce(table["computed_label"], table["label"]).to_numpy()[dealt].astype(str)
+    positions = dealt[kept := ~excluded[dealt]]
+    classes, labels = np.unique(label[positions].astype(str), return_inverse=True)
     if len(classes) < 2:
         found = f"every labelled sample is {str(classes[0])!r}" if len(classes) else "no sample has a label"
         raise InputError(f"A model needs two classes, but {found}. Widen the sweep, or remove [[models]].")
 
-    width = max(sweep.batch.parameters.shape[1] + sweep.batch.starts.shape[1] for sweep in usable.sweeps)
-    orbits = as_text(usable.orbit_ids).to_numpy(zero_copy_only=False).astype(str)
-    groups = orbits, usable.systems.astype(str), usable.per_sample(partial(_point, width), float, width)
-    folds = range(settings.folds)
-    sides = np.array([splits.assign_splits(settings, names, *groups, fold) for fold in folds])
+    folds, groups, usable = range(settings.folds), _groups(samples.take(dealt)), samples.take(positions)
+    sides = np.array([splits.assign_splits(settings, strata, *groups, fold)[kept] for fold in folds])
     columns = {"fold": np.repeat(folds, len(usable)), "sample_id": as_text(np.tile(usable.ids, len(folds)))}
     workspace.write("splits", columns | {"split": sides.ravel()})
     np.savez(

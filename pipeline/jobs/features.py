@@ -61,7 +61,7 @@ def return_map_vectors(context: Context, stage: str, samples: SampleSet, positio
     recipe = Recipe(
         entry_name("features", digest(SIGNAL_VERSIONS, "return-map", VERSION)),
         lambda positions: partial(_describe_signals, in_order.sources(positions)),
-        seconds=5e-4 + 5e-8 * in_order.rows["length"].mean(),
+        seconds=5e-4 + 5e-8 * in_order.mean_length,
         size=2000,
     )
     pieces = _cover(context, stage, recipe, in_order.ids).pieces

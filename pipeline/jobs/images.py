@@ -39,11 +39,10 @@ def draw_images(context: Context, samples: SampleSet) -> dict[str, Pictures]:
 
 
 def _draw_kind(context: Context, samples: SampleSet, settings: imaging.ImageSettings) -> Pictures:
-    length = samples.rows["length"].mean() if len(samples) else 0
     recipe = Recipe(
         entry_name("pictures", digest(SIGNAL_VERSIONS, imaging.VERSION, asdict(settings))),
         lambda positions: partial(_draw, samples.sources(positions), settings),
-        seconds=1.5e-3 + 1.5e-7 * length,
+        seconds=1.5e-3 + 1.5e-7 * samples.mean_length,
         size=12_000 * ((settings.size or 240) / 240) ** 2,
     )
     pieces, jobs = plan_pieces(context, recipe, samples.ids)

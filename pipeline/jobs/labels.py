@@ -69,7 +69,7 @@ def label_orbits(context: Context, sweeps: list[PlannedSweep]) -> list[str]:
     for index, (sweep, new) in enumerate(zip(sweeps, np.split(is_new, ends)[:-1], strict=True)):
         grid = sweep.grid
         names = sweep.number, sweep.batch.system.name, grid.axes, grid.shape, grid.parameter_names
-        rule = [vars(analysis) for analysis in analyses], study.labels.model_dump()
+        rule = [vars(analysis) for analysis in analyses], study.labels.model_dump(), sweep.batch.discard
         key = digest(VERSION, dynamics.VERSION, attractors.VERSION, sweep.ids, new, grid.values, names, rule)
         labelling, spectra = (results[analysis][index] for analysis in analyses)
         work = partial(_label, sweep, new, labelling, spectra, study.labels)

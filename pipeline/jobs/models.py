@@ -32,8 +32,21 @@ def train_models(context: Context, samples: SampleSet, pictures: dict[str, Pictu
         if trained and context.is_first_run and context.executor:
             listing = _list_models(context, trained, dataset, listing)
             context.publish_stage()
+    if context.failures:
+        _keep_old_version_if_models_would_go(context, trained)
     if trained:
         _list_models(context, trained, dataset, listing)
+
+
+def _keep_old_version_if_models_would_go(context: Context, trained: list[Trained]) -> None:
+    models = context.study.models
+    wanted = {f"{model.name}+{head.kind}" for model in models for head in model.head_settings}
+    failed = wanted.union(model.name for model in models).difference(each.name for each in trained)
+    if lost := sorted(failed & context.published("models", "model")):
+        context.fail(
+            "models", f"The published results stay, since the new ones would lack {', '.join(lost)}."
+        )
+        raise StageFailed
 
 
 def _list_models(context: Context, trained: list[Trained], dataset: Dataset, earlier: str | None) -> str:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from lake.store import digest, entry_name
 from pipeline.dynamics.batch import VERSION, Analysis, Batch, estimate_seconds
 from pipeline.dynamics.sweep import Grid
+from pipeline.errors import InputError
 from pipeline.jobs.context import Context
 from pipeline.jobs.ids import Index, as_text, first_occurrences, hash_rows
 from pipeline.jobs.job import Workspace
@@ -36,10 +37,18 @@ def plan_sweeps(study: Study) -> list[PlannedSweep]:
     for number, grid in enumerate(study.grids, 1):
         batch, system = grid.batch, grid.batch.system
         orders = [] if batch.orders is None else list(batch.orders.T)
-        family = digest(
-            system.fingerprint, system.variables, len(orders), batch.step, batch.steps, batch.discard
-        )
+        family = digest(system.fingerprint, system.variables, len(orders), batch.step, batch.steps)
         ids = hash_rows(family, *batch.parameters.T, *batch.starts.T, *orders)
+        for other in planned:
+            if (
+                other.family == family
+                and other.batch.discard != batch.discard
+                and np.isin(ids, other.ids).any()
+            ):
+                raise InputError(
+                    f"Sweeps {other.number} and {number} share orbits but differ in `transient`, and an "
+                    "orbit has one label: give them the same, or put them in two studies."
+                )
         planned.append(PlannedSweep(number, grid, family, ids))
     return planned
 
@@ -92,8 +101,10 @@ def _cover(
     """Sweeps of one family may overlap, so they are covered together."""
     results: dict[int, Pieces] = {}
     jobs = []
-    for family in dict.fromkeys(sweep.family for sweep in sweeps):
-        members = [sweep for sweep in sweeps if sweep.family == family]
+    groups: dict[tuple[str, int | None], list[PlannedSweep]] = {}
+    for sweep in sweeps:
+        groups.setdefault((sweep.family, sweep.batch.discard), []).append(sweep)
+    for (family, _), members in groups.items():
         batch, ids = _union(members)
         pieces, family_jobs = plan_pieces(context, recipe(family, batch, ids), ids)
         jobs += family_jobs
@@ -118,7 +129,7 @@ def _union(sweeps: list[PlannedSweep]) -> tuple[Batch, np.ndarray]:
 
 def _analysis_recipe(analysis: Analysis, family: str, batch: Batch, ids: np.ndarray) -> Recipe:
     return Recipe(
-        entry_name("spectra", digest(VERSION, family, asdict(analysis))),
+        entry_name("spectra", digest(VERSION, family, batch.discard, asdict(analysis))),
         lambda positions: partial(_analyse, batch.take(positions), ids[positions], analysis),
         seconds=estimate_seconds(batch, analysis),
         size=300 + 450 * len(batch.system.variables),

@@ -76,6 +76,11 @@ def _list_files(context: Context, settings: RecordingSettings, folder: Path) -> 
     table = context.file.resolve(settings.table) if settings.table else None
     paths = find_recordings([folder], is_lake, also=lambda path: bool(settings.parameters_in_name(path)))
     files = [path.relative_to(folder).as_posix() for path in paths if not _is_same(path, table)]
+    if not files and context.published("recordings", "file"):
+        raise InputError(
+            f"The folder {str(folder)!r} has become empty, so the published rows stay. "
+            "Mount it, or remove [recordings]."
+        )
     listed, absent = match_entries(read_logbook(table) if table else [], files)
 
     spelling = {name.lower(): name for grid in context.study.grids for name in grid.values}

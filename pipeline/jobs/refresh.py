@@ -1,11 +1,11 @@
 """Rerunning the studies that a lake knows, once or on a schedule."""
 
+import os
 from pathlib import Path
 
 from rich.console import Console
 
 from lake.activity import Activity, note_activity
-from lake.errors import LakeError
 from lake.manifest import Manifest, read_manifest, read_manifests
 from lake.root import writing
 from pipeline.errors import InputError
@@ -14,9 +14,14 @@ from pipeline.jobs.run import Outcome, run_study
 from pipeline.jobs.study_file import StudyFile, built_in_studies, load_study, parse_study
 
 
+def is_out_of_reach(manifest: Manifest) -> bool:
+    """Its file is gone, or is a colleague's that we may not read."""
+    return manifest.source not in built_in_studies() and not os.access(manifest.source, os.R_OK)
+
+
 def current_study(manifest: Manifest) -> StudyFile:
-    """As its file stands now or, if the file is gone, as it last ran."""
-    if manifest.source not in built_in_studies() and not Path(manifest.source).is_file():
+    """As its file stands now or, if that is out of reach, as it last ran."""
+    if is_out_of_reach(manifest):
         return parse_study(manifest.settings, manifest.source)
     file = load_study(manifest.source)
     if file.study.name != manifest.study:
@@ -36,9 +41,11 @@ def refresh(root: Path, workers: int | None, scheduler: str | None) -> list[Outc
                 # Read under the lock: the study may have been dropped or frozen while we waited.
                 if not (manifest := read_manifest(root, name)) or manifest.frozen:
                     continue
+                if is_out_of_reach(manifest):
+                    console.out(f"{name}: can't read {manifest.source}, so its last settings are used")
                 try:
                     outcomes.append(run_study(root, current_study(manifest), executor, console))
-                except (InputError, LakeError) as error:
+                except Exception as error:
                     note_activity(root, name, Activity("failed", error=str(error)))
                     outcomes.append(Outcome(name, 0, 0.0, [str(error)]))
     return outcomes

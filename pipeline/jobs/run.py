@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,9 +65,24 @@ def raise_for_failures(outcomes: list[Outcome]) -> None:
         raise RunFailed("\n".join(failures))
 
 
+def _owner(source: str) -> int | None:
+    """None for a built-in study, or a file that is gone."""
+    try:
+        return Path(source).stat().st_uid if Path(source).is_absolute() else None
+    except PermissionError:
+        return -1
+    except OSError:
+        return None
+
+
 def _previous_version(root: Path, file: StudyFile) -> Manifest | None:
     if previous := read_manifest(root, file.study.name):
         refuse_if_frozen(previous)
+        if len({_owner(previous.source), _owner(file.source)} - {None}) > 1:
+            raise InputError(
+                f"The lake's study {previous.study!r} comes from someone else's file, {previous.source}. "
+                "Give yours another `name`, or drop that study first."
+            )
     return previous
 
 
@@ -76,19 +92,24 @@ def run_study(root: Path, file: StudyFile, executor: Executor, console: Console)
     with reporting(root, name) as activity:
         repair_mirrors(root)
         context = Context(root, file, previous, executor, Reporter(name, console, activity))
+        if previous and previous.source != file.source:
+            context.reporter.say(f"now follows {file.source}, in place of {previous.source}")
         try:
             run_stages(context)
         except StageFailed:
             context.publish_end(finished=False)
         else:
             context.publish_end(finished=True)
+        if context.runs:
+            repair_mirrors(root)  # a rebuilt file may be another study's too
         activity.error = "\n".join(context.failures) or None
     return Outcome(name, len(context.runs), time.perf_counter() - began, context.failures)
 
 
-def missing_jobs(root: Path, file: StudyFile) -> dict[str, list[Job]]:
-    """By stage, what a run would compute. Writes nothing."""
-    name = file.study.name
-    context = Context(root, file, read_manifest(root, name), None, Reporter(name, Console(quiet=True)))
-    run_stages(context)
-    return context.missing
+def plan(root: Path, file: StudyFile) -> tuple[dict[str, list[Job]], list[str]]:
+    """By stage, what a run would compute; and the failures that can be foreseen. Writes nothing."""
+    reporter = Reporter(file.study.name, Console(quiet=True))
+    context = Context(root, file, _previous_version(root, file), None, reporter)
+    with suppress(StageFailed):
+        run_stages(context)
+    return context.missing, context.failures

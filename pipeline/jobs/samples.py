@@ -49,6 +49,10 @@ class SampleSet:
     def ids(self) -> np.ndarray:
         return np.ascontiguousarray(self.rows["id"])
 
+    @property
+    def mean_length(self) -> float:
+        return self.rows["length"].sum() / max(len(self), 1)
+
     def take(self, indices: np.ndarray) -> "SampleSet":
         return replace(self, rows=self.rows[indices])
 
@@ -132,8 +136,9 @@ def _label_samples(
     if target != "system":
         computed[regime == "undecided"] = None
     label, excluded, reason = computed.copy(), np.zeros(len(samples), bool), np.full(len(samples), None)
+    finite = regime != "diverged"
     for number, rule in enumerate(curation, 1):
-        matched = _matches(rule, samples)
+        matched = _matches(rule, samples) & finite
         if not matched.any():
             raise InputError(f"curation[{number}] ({rule.reason!r}) matches no sample: correct or remove it.")
         matched &= flags[rule.flag] if rule.flag else True
@@ -141,7 +146,6 @@ def _label_samples(
         excluded[matched] = rule.exclude
         label[matched] = rule.label or computed[matched]
 
-    finite = regime != "diverged"
     columns_by_name = {
         "sample_id": as_text(samples.ids),
         "orbit_id": orbits["orbit_id"],
@@ -165,8 +169,10 @@ def _matches(rule: Curation, samples: SampleSet) -> np.ndarray:
     if rule.variable:
         matched &= samples.variables == rule.variable
     if rule.ids:
-        named = (as_text(ids).to_numpy(zero_copy_only=False) for ids in (samples.ids, samples.orbit_ids))
-        matched &= np.logical_or(*(np.isin(ids.astype(str), rule.ids) for ids in named))
+        named = np.array([as_text(ids).to_pylist() for ids in (samples.ids, samples.orbit_ids)])
+        if len(absent := np.setdiff1d(rule.ids, named)):
+            raise InputError(f"[[curation]] names the id {str(absent[0])!r}, which no sample or orbit has.")
+        matched &= np.isin(named, rule.ids).any(axis=0)
     for name in rule.parameters:
         values = samples.per_sample(partial(_values_of, name), float)
         matched &= rule.matches_parameter(name, values)

@@ -15,13 +15,16 @@ from apscheduler.triggers.cron import CronTrigger
 from lake.activity import SCHEDULE, reporting
 from pipeline.errors import InputError
 
+_SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 def cron_trigger(expression: str) -> BaseTrigger:
     """As cron means it: APScheduler counts weekdays from Monday, and wants both day fields to match."""
     try:
-        minute, hour, day, month, weekday = expression.lower().split()
+        if len(fields := _SHORTHANDS.get(expression, expression).lower().split()) != 5:
+            raise ValueError(f"it has {len(fields)} field(s)")
+        minute, hour, day, month, weekday = fields
         common = {"minute": minute, "hour": hour, "month": month}
         weekdays = ",".join(name for part in weekday.split(",") for name in _weekday_names(part))
         if day.startswith("*") or weekday.startswith("*"):

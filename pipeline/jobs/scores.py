@@ -15,12 +15,12 @@ from pipeline.jobs.dataset import SIDES, Dataset
 from pipeline.jobs.features import Features
 from pipeline.jobs.ids import as_text
 from pipeline.jobs.job import Job, Workspace
+from pipeline.jobs.study_models import CHOSEN_PER_FOLD
 from pipeline.jobs.training import best_on_validation, read_outcome, read_probabilities
 from pipeline.models.network_settings import NetworkSettings
 
 VERSION = 1
 CROSS_VALIDATION = "cross-validation"
-CHOSEN_PER_FOLD = "best-on-validation"
 
 
 @dataclass(frozen=True)

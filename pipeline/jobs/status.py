@@ -7,14 +7,14 @@ from typing import Any
 from lake import store
 from lake.activity import Activity, read_activities
 from lake.errors import LakeError
-from lake.files import has_size
+from lake.files import is_intact
 from lake.manifest import Manifest, read_manifests
 from lake.parquet import count_rows
 from lake.upkeep import unused_entries
 from pipeline.errors import InputError
 from pipeline.jobs.progress import describe_size
-from pipeline.jobs.refresh import current_study
-from pipeline.jobs.run import missing_jobs
+from pipeline.jobs.refresh import current_study, is_out_of_reach
+from pipeline.jobs.run import plan
 
 STATUS_COLUMNS = ("study", "state", "orbits", "images", "models", "recordings", "size", "published", "detail")
 
@@ -39,25 +39,25 @@ def study_statuses(root: Path) -> list[tuple[Any, ...]]:
 
 def _count(root: Path, manifest: Manifest, table: str) -> int | None:
     files = {store.stored_path(root, file): size for file, size in manifest.tables.get(table, {}).items()}
-    return sum(map(count_rows, files)) if all(has_size(*file) for file in files.items()) else None
+    return sum(map(count_rows, files)) if all(is_intact(*file) for file in files.items()) else None
 
 
 def _state(root: Path, manifest: Manifest, activity: Activity | None) -> tuple[str, str]:
     if activity and activity.state == "running":
         return "running", f"{activity.stage}, {activity.progress:.0%}"
     if damaged := [entry for entry in manifest.entries if not store.is_whole(root, entry)]:
-        return "damaged", f"a file in {damaged[0]} is truncated or missing; a rerun rebuilds it"
+        fix = "restore it from a backup, or unfreeze and rerun" if manifest.frozen else "a rerun rebuilds it"
+        return "damaged", f"a file in {damaged[0]} is truncated or missing; {fix}"
     if manifest.frozen:
-        return "frozen", ""
+        return "frozen", "; ".join(manifest.failures)
     try:
-        file = current_study(manifest)
-        missing = missing_jobs(root, file)
+        missing, foreseen = plan(root, file := current_study(manifest))
     except (InputError, LakeError) as error:
         return "failed", str(error)
-    if failures := (activity and activity.error) or "; ".join(manifest.failures):
+    if failures := "; ".join(foreseen or manifest.failures) or (activity and activity.error):
         return "failed", failures
     if missing:
         return "stale" if manifest.finished else "unfinished", f"to compute: {', '.join(missing)}"
     if not manifest.finished or file.settings != manifest.settings:
         return "stale", "a refresh will publish results that are already stored"
-    return "current", ""
+    return "current", f"can't read {manifest.source}" if is_out_of_reach(manifest) else ""

@@ -7,9 +7,10 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from lake.manifest import STUDY_NAME
 from pipeline.dynamics.catalogue import BUILT_IN
+from pipeline.dynamics.ranges import plain
 from pipeline.dynamics.sweep import Grid, Sweep, resolve_system
 from pipeline.dynamics.system import System
-from pipeline.errors import InputError
+from pipeline.errors import InputError, unknown
 from pipeline.imaging.settings import ImageSettings
 from pipeline.jobs.study_models import Model, with_training_defaults
 from pipeline.jobs.study_samples import Curation, Samples
@@ -26,6 +27,8 @@ class Equations(Settings):
     equations: dict[str, str]
     parameters: dict[str, float] = {}
     definitions: dict[str, str] = {}
+
+    _as_plain_values = field_validator("parameters", mode="before")(plain)
 
     @field_validator("equations", "definitions", mode="before")
     @classmethod
@@ -78,6 +81,7 @@ class Images(Settings):
     wavelet: str = ImageSettings.wavelet
     voices: int = ImageSettings.voices
     decibels: float | None = None
+    taper: bool = False
 
     def of_kind(self, kind: str) -> ImageSettings:
         """Other kinds leave out the scalogram's settings, so that editing those doesn't redraw them."""
@@ -178,6 +182,9 @@ class Study(Settings):
                 raise InputError(f"Two models are called {name!r}: give each its own `name`.")
         if self.detector and self.models:
             raise InputError("A study trains either the [detector] or [[models]]: put them in two files.")
+        systems = [grid.batch.system.name for grid in grids]
+        if strangers := [name for name in self.split.hold_out if name not in systems]:
+            raise unknown("system in `hold_out`,", strangers[0], systems)
         if not self.split.validation and any(model.searches for model in self.models):
             raise InputError("A search chooses on validation data: set `validation` above 0 in [split].")
 

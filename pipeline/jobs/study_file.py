@@ -22,7 +22,7 @@ class StudyFile:
 
     def resolve(self, path: str) -> Path:
         """A path in a study is relative to its file."""
-        return Path(self.source).parent / Path(path).expanduser()
+        return Path(self.source).parent / os.path.expanduser(path)
 
 
 def built_in_studies() -> list[str]:
@@ -30,7 +30,10 @@ def built_in_studies() -> list[str]:
 
 
 def load_study(name_or_path: str | os.PathLike[str]) -> StudyFile:
-    path = _find(str(name_or_path), Path())
+    try:
+        path = _find(str(name_or_path), Path())
+    except OSError as error:
+        raise InputError(f"Can't read {name_or_path}: {error.strerror}.") from None
     source = path.stem if path.parent == BUILT_IN_FOLDER else str(path)
     return parse_study(_read(path, _DEEPEST_EXTENSION), source)
 
@@ -48,7 +51,7 @@ def _find(name: str, folder: Path) -> Path:
     if name in built_in_studies():
         return BUILT_IN_FOLDER / f"{name}.toml"
     for candidate in (name, f"{name}.toml"):
-        if (path := folder / Path(candidate).expanduser()).is_file():
+        if (path := folder / os.path.expanduser(candidate)).is_file():
             return path.resolve()
     if name.lower().endswith(".toml") or len(Path(name).parts) > 1:
         raise InputError(
@@ -68,7 +71,8 @@ def _read(path: Path, depth_left: int) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, and a number is written 0.5."
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
+            'and a number is written 0.5 or "8/3".'
         ) from None
     except RecursionError:
         raise InputError(f"{path} nests its brackets too deeply for a study file.") from None
@@ -77,8 +81,10 @@ def _read(path: Path, depth_left: int) -> dict[str, Any]:
     if not depth_left:
         raise InputError(f"`extends` in {path} goes in a circle, or over {_DEEPEST_EXTENSION} files deep.")
     base = _read(_find(str(table.pop("extends")), path.parent), depth_left - 1)
-    merged = {key: value for key, value in base.items() if key not in ("name", "description")}
-    for key, value in table.items():
-        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merged[key] | value if both_tables else value
-    return merged
+    return _merged({key: value for key, value in base.items() if key not in ("name", "description")}, table)
+
+
+def _merged(base: Any, own: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(own, dict)):
+        return own
+    return base | {key: _merged(base.get(key), value) for key, value in own.items()}

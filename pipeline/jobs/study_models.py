@@ -14,6 +14,7 @@ from pipeline.models.search import candidates
 from pipeline.settings import Settings, refuse_unknown_keys
 
 RETURN_MAP_FEATURES = "return-map-features"
+CHOSEN_PER_FOLD = "best-on-validation"  # in `metrics`, the model that each fold's validation side chose
 _NETWORKS = (*get_args(NetworkName), RETURN_MAP_FEATURES)
 _TRAINING_KEYS = [field.name for field in dataclasses.fields(NetworkSettings) if field.name != "network"]
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}")
@@ -44,7 +45,7 @@ class Model(Settings):
     def _check(self) -> Self:
         if self.network not in _NETWORKS:
             raise unknown("network", self.network, _NETWORKS)
-        if not _NAME.fullmatch(self.name):
+        if not _NAME.fullmatch(self.name) or self.name == CHOSEN_PER_FOLD:
             raise InputError(
                 f"{self.name!r} can't name a model: use up to 64 letters, digits, -, _ and dots."
             )

@@ -38,6 +38,15 @@ class Curation(Settings):
             self.matches_parameter(name, np.empty(0))
         return self
 
+    def check_swept(self, grids: list[Grid]) -> None:
+        for name, wanted in self.parameters.items():
+            swept = np.concatenate([grid.values[name] for grid in grids if name in grid.values])
+            if not isinstance(wanted, dict) and len(absent := np.setdiff1d(values_of(name, wanted), swept)):
+                nearest = swept[np.abs(swept - absent[0]).argmin()]
+                raise InputError(
+                    f"[[curation]] names {name} = {absent[0]}, which isn't swept. The nearest is {nearest}."
+                )
+
     def matches_parameter(self, name: str, values: np.ndarray) -> np.ndarray:
         wanted = self.parameters[name]
         if (
@@ -92,6 +101,8 @@ class Samples(Settings):
         _check_known(
             "parameter in [[curation]],", [name for rule in curation for name in rule.parameters], known
         )
+        for rule in curation:
+            rule.check_swept(grids)
 
 
 def _check_known(what: str, names: list[Any], known: list[str]) -> None:

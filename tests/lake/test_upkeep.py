@@ -38,8 +38,10 @@ def test_only_our_files_are_removed(tmp_path, publish_labels):
     for path in theirs:
         path.parent.mkdir(exist_ok=True)
         path.write_text("mine")
+    (tmp_path / "recordings").mkdir()
     upkeep.drop(tmp_path, "a")
     upkeep.collect_garbage(tmp_path, grace_seconds=0)
+    assert (tmp_path / "recordings").is_dir()
     assert [path.read_text() for path in theirs] == ["mine"] * 3
     assert not (entry / "labels.parquet").exists()
 

@@ -12,6 +12,10 @@ COLOURS = JET
 
 
 def draw(values: np.ndarray, size: int, settings: ImageSettings) -> np.ndarray:
+    if settings.taper:
+        # Mirrored ends leak about -40 dB into every row, which hides how quiet a cycle is between its lines.
+        window = np.hanning(len(values) + 2)[1:-1]
+        values = (values - np.average(values, weights=window)) * window
     rows = magnitudes(values, settings.wavelet, settings.voices, min(size, len(values)))
     picture = np.asarray(Image.fromarray(rows).resize((size, size), Image.Resampling.BILINEAR))
     if settings.decibels is None:

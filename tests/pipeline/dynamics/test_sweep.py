@@ -53,6 +53,11 @@ def test_spellings_of_two_starts_of_a_map(start):
     assert expand("logistic", start=start).batch.starts.tolist() == [[0.1], [0.2]]
 
 
+def test_fractions_are_numbers():
+    batch = expand(parameters={"beta": "7/3"}, step="1/128").batch
+    assert (batch.parameters[0, 2], batch.step) == (7 / 3, 2**-7)
+
+
 def test_a_list_of_starts_and_no_order_is_an_ode():
     grid = expand(start=[[1, 2, 3], [4, 5, 6]], step=0.1, duration=0.3, transient=0.1)
     assert grid.batch.starts.tolist() == [[1, 2, 3], [4, 5, 6]]
@@ -75,6 +80,8 @@ def test_a_list_of_starts_and_no_order_is_an_ode():
         ({"parameters": {"rho": {"from": 0, "to": 1}}}, "`count`"),
         ({"parameters": {"rho": {"from": 0, "to": 1, "count": 10**12}}}, "5,000,000"),
         ({"parameters": dict.fromkeys(["rho", "beta"], range(1, 3001))}, "limit is 5,000,000"),
+        ({"parameters": {"rho": {"from": 1, "to": 5, "step": 10}}}, "write `count`"),
+        ({"step": True}, "valid number"),
         ({"iterations": 5}, "`step` and `duration`"),
         ({"step": -1}, "greater than 0"),
         ({"durations": 5}, "Did you mean 'duration'"),

@@ -1,15 +1,20 @@
 import subprocess
-import threading
 import time
 
 import pytest
 
 from pipeline.jobs.executors import open_executor
-from tests.pipeline.jobs.lakes import COMMAND, MODEL, STUDY, contents, run_text, write_study
+from tests.pipeline.jobs.lakes import COMMAND, MODEL, STUDY, contents, run_text
 
 distributed = pytest.importorskip("distributed")
 # Long enough for a job to be in flight when its worker is killed.
-SLOW = '[[sweeps]]\nsystem = "sine"\nparameters.a = { from = 2, to = 3, count = 64 }\niterations = 400_000\ntrajectories = false\n'
+SLOW = """
+[[sweeps]]
+system = "sine"
+parameters.a = { from = 2, to = 3, count = 64 }
+iterations = 100_000
+trajectories = false
+"""
 
 
 @pytest.fixture(scope="module")

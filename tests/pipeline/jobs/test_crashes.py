@@ -1,6 +1,5 @@
 """Real processes that are killed, interrupted, run side by side, or given a bad disk."""
 
-import os
 import random
 import shlex
 import signal
@@ -13,7 +12,7 @@ import pytest
 
 import lyapscope
 from lake.activity import read_activities
-from tests.pipeline.jobs.lakes import COMMAND, MODEL, STUDY, cli, contents, query, run_text, write_study
+from tests.pipeline.jobs.lakes import COMMAND, MODEL, STUDY, contents, query, run_text, write_study
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses fork and POSIX signals")
 EDITED = STUDY.replace("from = 3.3,", "from = 3.24,").replace("to = 3.99", "to = 3.96")
@@ -32,7 +31,8 @@ for line in sys.stdin:
 
         def count(event, arguments):
             global changes
-            if event in ("os.rename", "os.link", "os.remove") or event == "open" and arguments[2] & os.O_WRONLY:
+            writes = event == "open" and arguments[2] & os.O_WRONLY
+            if writes or event in ("os.rename", "os.link", "os.remove"):
                 path = str(arguments[0])
                 if path.startswith(lake) and "_activity" not in path and not path.endswith(".png"):
                     changes += 1
@@ -154,7 +154,8 @@ def test_a_bad_disk_gets_one_message_and_changes_nothing(tmp_path, spoil, cause)
     run_text(tmp_path)
     write_study(tmp_path, EDITED)
     result = in_own_mounts(
-        f"cd {shlex.quote(str(tmp_path))}; mkdir disk; mount -t tmpfs -o size=4m none disk; cp -a lake disk; {spoil}; "
+        f"cd {shlex.quote(str(tmp_path))}; mkdir disk; mount -t tmpfs -o size=4m none disk; "
+        f"cp -a lake disk; {spoil}; "
         f"{shlex.join(COMMAND)} run s.toml --lake disk/lake; status=$?; cp -a disk/lake after; exit $status"
     )
     [message] = [line for line in result.stderr.splitlines() if " took " not in line]

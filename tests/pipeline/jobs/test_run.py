@@ -1,4 +1,5 @@
 import math
+import os
 import shutil
 
 import duckdb
@@ -9,7 +10,7 @@ import lyapscope
 from lake import upkeep
 from lake.errors import LakeError
 from lake.manifest import read_manifest
-from pipeline.errors import RunFailed
+from pipeline.errors import InputError, RunFailed
 from pipeline.jobs import orbits, pieces
 from pipeline.jobs.apply import apply_model
 from pipeline.jobs.refresh import refresh
@@ -136,7 +137,8 @@ def test_cross_validation_tests_every_sample_once_and_keeps_parameter_values_tog
     assert query(root, sides) == [(1,)]
     [(count, folds, accuracy)] = query(
         root,
-        f"SELECT count(*), count(DISTINCT fold), avg((label = predicted)::INT) FROM fold_predictions WHERE {knn}",
+        f"""SELECT count(*), count(DISTINCT fold), avg((label = predicted)::INT)
+            FROM fold_predictions WHERE {knn}""",
     )
     assert (count, folds) == (48, 5)
     stored = f"SELECT value FROM metrics WHERE {knn} AND split = 'cross-validation' AND metric = 'accuracy'"
@@ -156,7 +158,8 @@ def test_curation_is_on_the_record(tmp_path):
     """
     run_text(tmp_path, STUDY + MODEL + rules)
     root = tmp_path / "lake"
-    curated = "SELECT curation, excluded, label, computed_label, count(*) FROM samples WHERE curation NOTNULL GROUP BY ALL"
+    curated = """SELECT curation, excluded, label, computed_label, count(*) FROM samples
+                 WHERE curation NOTNULL GROUP BY ALL"""
     assert sorted(query(root, curated)) == [
         ("a narrow window", False, "chaotic", "nonchaotic", 2),
         ("too easy", True, "nonchaotic", "nonchaotic", 4),
@@ -256,3 +259,66 @@ def test_lorenz_at_rho_10_has_two_attractors_with_mirror_image_basins(small_lake
     rows = query(small_lake, "SELECT attractor FROM grid WHERE study = 'plane' AND sweep = 2 ORDER BY point")
     basins = np.reshape(rows, (6, 6))
     assert (basins == 1 - basins[::-1, ::-1]).all()
+
+
+def test_a_published_model_that_now_fails_keeps_the_old_version(tmp_path, monkeypatch):
+    from pipeline.models import heads
+
+    run_text(tmp_path, STUDY + MODEL)
+    before = contents(tmp_path / "lake")
+    monkeypatch.setattr(heads, "fit_head", None)
+    with pytest.raises(RunFailed, match=r"would lack return-map-features\+knn"):
+        run_text(tmp_path, STUDY + MODEL.replace("n_neighbors = 3", "n_neighbors = 1"))
+    upkeep.collect_garbage(tmp_path / "lake", grace_seconds=0)
+    assert contents(tmp_path / "lake") == before
+
+
+def test_an_emptied_or_missing_recordings_folder_keeps_the_published_rows(tmp_path):
+    (folder := tmp_path / "captures").mkdir()
+    np.savetxt(folder / "sine.csv", np.sin(np.arange(500)))
+    run_text(tmp_path, study := 'name = "s"\n[recordings]\nfolder = "captures"')
+    for spoil in ((folder / "sine.csv").unlink, folder.rmdir):
+        spoil()
+        assert study_statuses(tmp_path / "lake")[0][1] == "failed"
+        with pytest.raises(RunFailed, match="captures"):
+            run_text(tmp_path, study)
+        assert query(tmp_path / "lake", "SELECT verdict FROM recordings") == [("regular",)]
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_study_of_the_same_name_is_not_replaced(tmp_path):
+    lyapscope.run(
+        theirs := write_study(tmp_path, STUDY, "theirs.toml"), lake=tmp_path / "lake", progress=False
+    )
+    os.chown(theirs, 12345, -1)
+    with pytest.raises(InputError, match="someone else's file"):
+        run_text(tmp_path, LONGER)
+
+
+def test_a_new_transient_leaves_the_signals_and_pictures(tmp_path):
+    run_text(tmp_path)
+    stages = run_text(tmp_path, STUDY.replace("iterations = 200", "iterations = 200\ntransient = 50"))
+    assert "spectra" in stages and not stages & {"trajectories", "images"}
+
+
+def test_curation_moves_no_other_sample(tmp_path):
+    run_text(tmp_path, STUDY + MODEL)
+    before = set(query(tmp_path / "lake", "FROM splits"))
+    run_text(tmp_path, STUDY + MODEL + '[[curation]]\nparameters.a = 3.6\nexclude = true\nreason = "r"')
+    after = set(query(tmp_path / "lake", "FROM splits"))
+    assert after < before and len(before - after) == 2
+
+
+def test_a_zeroed_file_is_rebuilt_for_every_study_that_shares_it(tmp_path):
+    run_text(tmp_path)
+    run_text(tmp_path, STUDY.replace('"s"', '"t"'))
+    path = next(tmp_path.glob("lake/spectra/**/*.parquet"))
+    path.write_bytes(bytes(path.stat().st_size))
+    run_text(tmp_path)
+    assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/lake/spectra/**/*.parquet'").fetchall() == [(96,)]
+
+
+def test_a_sweep_that_only_diverges_has_a_status(tmp_path):
+    with pytest.raises(RunFailed, match="no sample has a label"):
+        run_text(tmp_path, STUDY.replace("{ from = 3.3, to = 3.99, step = 0.03 }", "[5, 6]") + MODEL)
+    assert study_statuses(tmp_path / "lake")[0][1:4] == ("failed", 4, 0)

@@ -83,6 +83,11 @@ def test_the_template_is_valid_with_and_without_its_comments(tmp_path):
         (SWEEP + '[[models]]\nnetwork = "vit"\nheads = ["svn"]', "Did you mean 'svm'"),
         (SWEEP + '[[models]]\nnetwork = "vit"\n' * 2, "Two models"),
         (SWEEP + '[images]\n[[curation]]\nexclude = true\nvariable = "x"', "reason` is missing"),
+        (
+            SWEEP + '[images]\n[[curation]]\nexclude = true\nreason = "r"\nparameters.a = [3.5, 3.8]',
+            "nearest is 3.9",
+        ),
+        (SWEEP + '[split]\nby = "systems"\nhold_out = ["logistik"]', "Did you mean 'logistic'"),
         (SWEEP + '[systems.j]\nequations = { x = "__import__(1)" }', r"systems\.j"),
     ],
     ids=lambda value: value[-30:],
