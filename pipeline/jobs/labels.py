@@ -21,6 +21,7 @@ from pipeline.jobs.pieces import Pieces
 from pipeline.jobs.study import Labels
 
 VERSION = 1
+_VERSIONS = VERSION, dynamics.VERSION, dynamics.ANALYSIS_VERSION, attractors.VERSION
 
 
 def describe_study(context: Context, sweeps: list[PlannedSweep]) -> None:
@@ -70,7 +71,7 @@ def label_orbits(context: Context, sweeps: list[PlannedSweep]) -> list[str]:
         grid = sweep.grid
         names = sweep.number, sweep.batch.system.name, grid.axes, grid.shape, grid.parameter_names
         rule = [vars(analysis) for analysis in analyses], study.labels.model_dump(), sweep.batch.discard
-        key = digest(VERSION, dynamics.VERSION, attractors.VERSION, sweep.ids, new, grid.values, names, rule)
+        key = digest(_VERSIONS, sweep.ids, new, grid.values, names, rule)
         labelling, spectra = (results[analysis][index] for analysis in analyses)
         work = partial(_label, sweep, new, labelling, spectra, study.labels)
         jobs.append(Job(entry_name("labels", key), work, seconds=4e-6 * len(new), size=200 * len(new)))

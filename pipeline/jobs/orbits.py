@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from lake.store import digest, entry_name
-from pipeline.dynamics.batch import VERSION, Analysis, Batch, estimate_seconds
+from pipeline.dynamics.batch import ANALYSIS_VERSION, VERSION, Analysis, Batch, estimate_seconds
 from pipeline.dynamics.sweep import Grid
 from pipeline.errors import InputError
 from pipeline.jobs.context import Context
@@ -129,7 +129,7 @@ def _union(sweeps: list[PlannedSweep]) -> tuple[Batch, np.ndarray]:
 
 def _analysis_recipe(analysis: Analysis, family: str, batch: Batch, ids: np.ndarray) -> Recipe:
     return Recipe(
-        entry_name("spectra", digest(VERSION, family, batch.discard, asdict(analysis))),
+        entry_name("spectra", digest(VERSION, ANALYSIS_VERSION, family, batch.discard, asdict(analysis))),
         lambda positions: partial(_analyse, batch.take(positions), ids[positions], analysis),
         seconds=estimate_seconds(batch, analysis),
         size=300 + 450 * len(batch.system.variables),
