@@ -137,3 +137,14 @@ def test_decibels_show_a_tone_that_the_linear_scale_loses():
     assert weak_tone(None) == 0
     assert weak_tone(90) == pytest.approx(1 - 60 / 90, abs=0.03)
     assert (render([1, 1], ImageSettings(decibels=90)) == JET[0]).all()
+
+
+def test_a_taper_keeps_the_cut_ends_from_leaking_below_a_tone():
+    signal = 5 + np.sin(0.3 * np.arange(4000))
+
+    def brightest_below_the_tone(taper):
+        colours = render(signal, ImageSettings(decibels=90, taper=taper))[110:170, :, None]
+        return (colours == JET).all(axis=3).argmax(axis=2).max() / 255
+
+    assert brightest_below_the_tone(False) > 0.5
+    assert brightest_below_the_tone(True) == 0
