@@ -21,7 +21,7 @@ if keras.config.backend() != "jax":
         f"Keras is already loaded on {keras.config.backend()}, and the networks need JAX: "
         "set KERAS_BACKEND=jax before importing keras."
     )
-if jax.config.jax_compilation_cache_dir is None:
+if jax.config.values["jax_compilation_cache_dir"] is None:
     jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax")))
     jax.config.update("jax_compilation_cache_max_size", 2**30)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

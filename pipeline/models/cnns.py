@@ -23,7 +23,7 @@ _FASTER = {
 }
 
 
-class Standardise(layers.Layer):
+class Standardise(keras.layers.Layer):
     """(x - mean) / deviation along the last axis. Both are stored with the weights, and not trained."""
 
     def build(self, input_shape: tuple) -> None:
@@ -61,7 +61,7 @@ def _apply_adjusted(layer: Any, inputs: Any, settings: NetworkSettings) -> Any:
     if isinstance(layer, layers.BatchNormalization):
         # Keras's 0.99 or 0.999 would keep ImageNet's statistics for thousands of fine-tuning steps.
         changes["momentum"] = 0.9
-    kind = _FASTER.get(type(layer), type(layer))
+    kind: Any = _FASTER.get(type(layer), type(layer))
     if changes or kind is not type(layer):
         layer = kind.from_config(layer.get_config() | changes)
     return layer(inputs)

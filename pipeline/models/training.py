@@ -72,8 +72,8 @@ def _fit(
     notes |= saved_notes
     if arrays:
         kept = {variable.path: arrays[variable.path] for variable in model.variables}
-        layout = jax.tree.structure(learner.start(kept))
-        state = layout.unflatten(arrays[f"state{number}"] for number in range(layout.num_leaves))
+        blanks, layout = jax.tree.flatten(learner.start(kept))
+        state = jax.tree.unflatten(layout, [arrays[f"state{number}"] for number in range(len(blanks))])
     else:
         kept = initial_weights(model, settings.seed, _given_weights(settings, model, inputs, train))
         state = learner.start(kept)

@@ -9,7 +9,7 @@ from pipeline.models.network_settings import NetworkSettings
 layers, ops = keras.layers, keras.ops
 
 
-class Positions(layers.Layer):
+class Positions(keras.layers.Layer):
     """Adds a learnt vector to each token."""
 
     def build(self, input_shape: tuple) -> None:

@@ -82,5 +82,6 @@ def random_backbone(network, size):
 
 def write_keras_weights(network, path, size=96):
     model = random_backbone(network, size)
-    model.save_weights(path)
+    # Keras's published ImageNet files are in the older format, which only `save` still writes.
+    (model.save_weights if path.name.endswith(".weights.h5") else model.save)(path)
     return model

@@ -42,18 +42,20 @@ def portrait(size):
 
 
 @pytest.mark.parametrize(
-    ("network", "size", "top"),
+    ("network", "size", "norm", "top"),
     [
-        ("mobilenetv2", 224, ["classifier"]),
-        ("densenet121", 224, ["classifier"]),
-        pytest.param("inceptionv3", 299, ["fc"], marks=large),
-        pytest.param("vgg16", 224, ["pre_logits.fc1", "pre_logits.fc2", "head.fc"], marks=large),
+        ("mobilenetv2", 224, 14.6118, ["classifier"]),
+        ("densenet121", 224, 25.3106, ["classifier"]),
+        pytest.param("inceptionv3", 299, 23.3177, ["fc"], marks=large),
+        pytest.param("vgg16", 224, 12.3247, ["pre_logits.fc1", "pre_logits.fc2", "head.fc"], marks=large),
     ],
 )
-def test_hub_weights_recognise_the_uniform_in_the_sample_portrait(network, size, top):
+def test_hub_weights_recognise_the_uniform_in_the_sample_portrait(network, size, norm, top):
+    """`norm` is the length of the pooled features that timm 1.0.27 computes from the same pixels."""
     settings = NetworkSettings(network, input_size=size)
     path, backbone = hub_weights(settings), frozen_backbone(settings)
     feature_map = np.asarray(backbone.feature_maps(backbone.weights, portrait(size)[None]))[0]
+    assert np.linalg.norm(feature_map.mean((0, 1))) == pytest.approx(norm, rel=1e-3)
     hidden = feature_map.transpose(2, 0, 1).ravel() if network == "vgg16" else feature_map.mean((0, 1))
     with safe_open(path, "numpy") as file:
         for layer in top:
@@ -81,10 +83,9 @@ def test_a_half_precision_file_of_the_backbone_alone_serves_like_the_hub(tmp_pat
     [("vgg19", "vgg19", 64), ("xception", "xception", 71), ("mobilenetv2", "mobilenet_v2", 64)],
 )
 def test_a_keras_file_gives_the_stock_features_and_goes_the_whole_way(network, module, size, tmp_path):
-    stock = write_keras_weights(network, tmp_path / "local.weights.h5", size)
-    settings = NetworkSettings(
-        network, weights=str(tmp_path / "local.weights.h5"), input_size=size, epochs=30, learning_rate=0.01
-    )
+    path = tmp_path / ("older.h5" if network == "xception" else "local.weights.h5")
+    stock = write_keras_weights(network, path, size)
+    settings = NetworkSettings(network, weights=str(path), input_size=size, epochs=30, learning_rate=0.01)
     images = stripes.images(range(21), size)
     features = frozen_features(settings, images.__getitem__, 21)
     prepared = getattr(keras.applications, module).preprocess_input(images[-2:].astype(np.float32))
@@ -126,6 +127,19 @@ def test_fine_tuning_starts_from_the_file_and_no_longer_needs_it(tmp_path):
     embeddings, probabilities = network.infer(stripes.images, 3)
     assert embeddings.shape == (3, 512) and probabilities.sum(1) == pytest.approx(1)
     assert network.explain(stripes.images([0], 48)[0]).shape == (48, 48)
+
+
+def test_fine_tuning_moves_the_batch_statistics_a_tenth_of_the_way(tmp_path):
+    path = tmp_path / "local.weights.h5"
+    stock = write_keras_weights("mobilenetv2", path, 32)
+    settings = NetworkSettings(
+        "mobilenetv2", str(path), fine_tune=True, input_size=32, epochs=1, batch_size=4, augment=()
+    )
+    train_network(settings, stripes.images, stripes.LABELS, range(4), [], 2, tmp_path, lambda row: None)
+    seen = np.asarray(stock.get_layer("Conv1")(stripes.images(range(4)) / 127.5 - 1)).mean((0, 1, 2))
+    expected = 0.9 * np.asarray(stock.get_layer("bn_Conv1").moving_mean) + 0.1 * seen
+    with safe_open(tmp_path / "weights.safetensors", "numpy") as file:
+        np.testing.assert_allclose(file.get_tensor("bn_Conv1/moving_mean"), expected, atol=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore:Skipping nested container")
