@@ -75,7 +75,7 @@ def measured_figure(recordings: Sequence[Row], parameter: str) -> Figure:
     for verdict, colour in colours_of(row["verdict"] for row in placed).items():
         rows = [row for row in placed if row["verdict"] == verdict]
         x = np.concatenate([np.full(len(row["peaks"]), row["params"][parameter]) for row in rows])
-        layers.append(Points(x, np.concatenate([row["peaks"] for row in rows]), verdict, colour, 2))
+        layers.append(Points(x, np.concatenate([row["peaks"] for row in rows]), verdict, colour, 2.5))
     return Figure(
         Axis(symbol(parameter)), [Panel(Axis("maxima"), layers)], f"Measured: {len(placed)} recordings."
     )

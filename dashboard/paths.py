@@ -15,5 +15,5 @@ def stored_image(root: Path, name: str) -> Path:
     """Someone else's lake may name any file, or hold a link to one."""
     path = stored_path(root, name).resolve()
     if not (path.suffix == ".png" and path.is_relative_to((root / STORE).resolve()) and path.is_file()):
-        raise LakeError(f"The lake has no image {name}. `lyapscope refresh` draws missing ones again.")
+        raise LakeError(f"The lake has no image {name}. `lyapscope status` says what to run.")
     return path

@@ -26,10 +26,6 @@ def listed(values: Iterable[float]) -> str:
     return ", ".join(number(value, 3) for value in values)
 
 
-def settings(values: Mapping[str, float]) -> str:
-    return ", ".join(f"{name} = {number(value, 8)}" for name, value in values.items())
-
-
 def sweep_name(row: Mapping[str, object]) -> str:
     return f"{row['sweep']}: {row['system']}"
 

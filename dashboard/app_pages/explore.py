@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from dashboard.on_demand.sweeps import Recipe, affordable, compute_sweep, over_ranges
+from dashboard.on_demand.sweeps import Recipe, compute_sweep, over_ranges
 from dashboard.typed_systems import study_file, study_name
 from dashboard.widgets.sweep import show_sweep
 from dashboard.widgets.system_form import SystemForm, choose_system
-from dashboard.widgets.waiting import compute
+from dashboard.widgets.waiting import compute, within_budget
 from pipeline.dynamics.ranges import MOST_ORBITS
 from pipeline.dynamics.typeset import latex
 
@@ -100,8 +100,8 @@ with typeset_area:
 
 # Checking the step would treble the wait; the study file does check it.
 recipe = replace(recipe, analysis=replace(recipe.analysis, check_step=False))
-preview = affordable(recipe, ranges)
 with st.container():
+    preview = within_budget(recipe, ranges)
     source = compute("Sweeping", compute_sweep, recipe, preview)
 controls = st.container(horizontal=True, vertical_alignment="bottom")
 show_sweep(source, replace(recipe, sweep=over_ranges(recipe.sweep, system, preview)), controls)

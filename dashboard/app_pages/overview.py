@@ -9,7 +9,7 @@ from dashboard.widgets.messages import show_empty_lake
 from dashboard.widgets.regimes import show_shares
 from dashboard.widgets.tables import show_table
 from dashboard.words import counted, duration, plain
-from lake.activity import SCHEDULE, Activity, read_activities
+from lake.activity import Activity, read_activities
 from lake.manifest import Manifest
 from lake.queries.fetch import Row
 from lake.queries.overview import study_summaries
@@ -77,10 +77,6 @@ if studies:
     if (as_table := st.expander("As a table", on_change="rerun", key="listed", bind="query-params")).open:
         with as_table:
             show_table(studies, "studies")
-elif any(activity.state == "running" for name, activity in activities.items() if name != SCHEDULE):
-    st.info(
-        "The first results are on their way. The pages fill in by themselves.", icon=":material/hourglass:"
-    )
 else:
     show_empty_lake()
 st.caption(f"Lake: {plain(snapshot().root)}")

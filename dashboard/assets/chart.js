@@ -2,6 +2,8 @@
 // Streamlit's own chart can't take a click and a box at once, and starts afresh whenever the figure changes.
 
 const INK = /("(?:fill)?color": |\[[\d.]+, )"ink"/g // a mark's colour, or a stop of a colour scale
+const CLICK_PIXELS = 4
+const LOG_TICKS = { exponentformat: "e", nticks: 5 } // 0.05 and 20, not 5x10⁻² and 2x10
 const MOST_DOTS_AS_SVG = 1500
 const LASSO_CORNERS = 40 // they go into the page's address
 
@@ -11,7 +13,7 @@ function template(style) {
   const line = "rgba(128, 134, 155, 0.55)"
   const title = { standoff: 6, font: { size: 13 } }
   const axis = { title, gridcolor: faint, linecolor: line, tickcolor: line, showline: true, ticks: "outside", ticklen: 4 }
-  const depth = { gridcolor: line, showbackground: false, tickfont: { size: 10 } }
+  const depth = { gridcolor: variable("border-color"), showbackground: false, tickfont: { size: 10 } }
   return {
     data: { heatmap: [{ colorbar: { outlinewidth: 0, title: { font: title.font } } }] },
     layout: {
@@ -39,9 +41,25 @@ function lassoShape(corners, colour) {
   return { type: "path", path: `${path}Z`, line: { color: colour, width: 1.5, dash: "dot" } }
 }
 
+// Plotly drops a quick click if it hides its label between press and release, so the label's point stands in.
+function onClick(plot, report) {
+  let hovered, pressed
+  plot.on("plotly_hover", ({ points }) => (hovered = points[0]))
+  plot.on("plotly_unhover", () => (hovered = null))
+  plot.on("plotly_click", ({ points }) => ((pressed = null), report(points[0])))
+  plot.addEventListener("pointerdown", down => {
+    pressed = down.button === 0 && hovered
+    const onRelease = up => {
+      const stayed = Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < CLICK_PIXELS
+      setTimeout(() => stayed && pressed && report(pressed))
+    }
+    addEventListener("pointerup", onRelease, { once: true })
+  })
+}
+
 function listen(plot) {
   const report = (event, value) => plot.wants.includes(event) && plot.report(event, value)
-  plot.on("plotly_click", ({ points: [point] }) => report("click", { x: point.x, y: point.y, id: point.customdata }))
+  onClick(plot, point => report("click", { x: point.x, y: point.y, id: point.customdata }))
   plot.on("plotly_relayout", change => {
     const moved = Object.keys(change).flatMap(key => key.match(/^([xy]axis\d*)\.range\[0]$/)?.[1] ?? [])
     const ends = axis => (axis.type === "log" ? axis.range.map(value => 10 ** value) : axis.range)
@@ -81,6 +99,7 @@ async function draw(plot, data, ink, theme) {
     plot.guides = figure.layout.shapes ?? []
     const layout = { ...figure.layout, width: plot.offsetWidth, template: theme, shapes: [...plot.guides, ...marks] }
     layout.margin.t = figure.data.some(trace => trace.showlegend) ? 28 : 6
+    for (const axis of Object.values(layout).filter(part => part?.type === "log")) Object.assign(axis, LOG_TICKS)
     if (!layout.scene) layout.dragmode = data.wants.includes("lasso_drawn") ? "lasso" : "zoom"
     if (data.wants.includes("click")) layout.hoverdistance = 200
     const config = { displayModeBar: false, showTips: false, scrollZoom: false, doubleClick: "reset" }

@@ -15,8 +15,9 @@ from pipeline.jobs.figures.sources import ComputedSweep
 
 Ranges = Mapping[str, tuple[float, float, int]]  # by axis: from, to, and the most values wanted
 
+_TRIAL_ORBITS = 32
 _THREADS = 2
-_AIMED_SECONDS, _MOST_SECONDS = 4, 60  # of CPU time
+_AIMED_SECONDS, _MOST_SECONDS = 6, 60  # of CPU time
 _FEWEST_VALUES = 12  # along an axis
 _MOST_ORBITS = 40_000
 _NARROWEST = 1e-11  # of a range, as a share of its ends
@@ -57,17 +58,31 @@ def over_ranges(sweep: Sweep, system: System, ranges: Ranges) -> Sweep:
     return sweep
 
 
-def _seconds(batch: Batch, analysis: Analysis) -> float:
-    return len(batch) * estimate_seconds(batch, analysis)
+def _batch_of(recipe: Recipe, ranges: Ranges, values: int) -> Batch:
+    coarse = {axis: (first, last, values) for axis, (first, last, _) in ranges.items()}
+    return over_ranges(recipe.sweep, recipe.system, coarse).expand(recipe.system).batch
 
 
-def affordable(recipe: Recipe, ranges: Ranges) -> Ranges:
-    """The ranges with as many values as can be computed in a few seconds. Axes not among them stay whole."""
-    ends = {axis: (first, last, 2) for axis, (first, last, _) in ranges.items()}
-    corners = over_ranges(recipe.sweep, recipe.system, ends).expand(recipe.system).batch
-    seconds_each, orbits_each = (
-        amount / 2 ** len(ranges) for amount in (_seconds(corners, recipe.analysis), len(corners))
+def trial_stretch(recipe: Recipe, ranges: Ranges) -> float:
+    """How many times their own length a few of the orbits are followed before their labels are clear."""
+    from pipeline.dynamics.analyse import analyse
+
+    batch = _batch_of(recipe, ranges, math.ceil(_TRIAL_ORBITS ** (1 / len(ranges))))
+    batch = batch.take(np.linspace(0, len(batch) - 1, _TRIAL_ORBITS).astype(int))
+    return max(
+        float(np.nan_to_num(analyse(batch, recipe.analysis).horizon).mean()) / (batch.steps * batch.step), 1
     )
+
+
+def affordable(recipe: Recipe, ranges: Ranges, stretch: float = 3) -> Ranges:
+    """The ranges with as many values as take a few seconds. Axes not among them stay whole.
+
+    Estimated and not timed, so that a link gives everyone the same values.
+    """
+    corners = _batch_of(recipe, ranges, 2)
+    orbits_each = len(corners) / 2 ** len(ranges)
+    seconds_each = orbits_each * estimate_seconds(corners, replace(recipe.analysis, converge=False))
+    seconds_each *= stretch if recipe.analysis.converge else 1
     points = min(_AIMED_SECONDS / seconds_each, _MOST_ORBITS / orbits_each)
     share = (points / math.prod(count for _, _, count in ranges.values())) ** (1 / max(len(ranges), 1))
     thinned = {

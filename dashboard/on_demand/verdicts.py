@@ -62,7 +62,7 @@ def evidence_figures(read: Read, result: dict[str, Any]) -> dict[str, Figure]:
         )
         figures |= {
             "Scalogram": replace(
-                scalogram, panels=[panel], caption="Steady stripes mean cycles; chaos and noise wander."
+                scalogram, panels=[panel], caption="Which frequencies are present, and when."
             ),
             **_tests(found, channel.name, unit, LABEL_COLOURS.get(result["verdict"], BLUE)),
         }

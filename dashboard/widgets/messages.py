@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from dashboard.snapshot import snapshot
 from dashboard.words import plain
+from lake.activity import SCHEDULE, read_activities
 from lake.errors import LakeError
 from pipeline.errors import InputError
 
@@ -27,6 +29,14 @@ def explaining_errors() -> Iterator[None]:
 
 
 def show_empty_lake() -> None:
+    activities = read_activities(snapshot().root)
+    if any(activity.state == "running" for name, activity in activities.items() if name != SCHEDULE):
+        st.info(
+            "The first results are on their way, and the pages fill in by themselves. "
+            "Explore and Classify work already.",
+            icon=":material/hourglass:",
+        )
+        return
     with st.card("This lake has no results yet", icon=":material/rocket_launch:", height="content"):
         st.markdown("Run a built-in study, or one of your own. The pages fill in as results are published.")
         st.code(

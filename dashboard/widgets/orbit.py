@@ -12,6 +12,7 @@ from streamlit.column_config import NumberColumn
 from dashboard.widgets import address
 from dashboard.widgets.charts import offer_files, show_chart
 from dashboard.widgets.regimes import tag
+from dashboard.widgets.studies import studies_with
 from dashboard.widgets.tables import offer_table, records_of
 from dashboard.widgets.waiting import compute
 from dashboard.words import listed, number, plain
@@ -95,6 +96,9 @@ def _in_worker(doing: str, function: Callable[..., Result], orbit: Orbit, *argum
 
 def _figure(source: Source, orbit: Orbit, view: str, variables: tuple[str, ...]) -> Figure:
     is_stored = isinstance(source, StoredSweep) and source.settings.trajectories
+    is_stored = is_stored and source.name in studies_with(
+        "trajectories"
+    )  # they are published after the labels
     needs_solver = view in ("cobweb", "section") or not is_stored or orbit.batch.steps > _MOST_STEPS_HERE
     if view != "convergence" and needs_solver:
         return _in_worker("Integrating", orbit_figure, orbit, view, variables)

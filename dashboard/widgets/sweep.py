@@ -1,7 +1,7 @@
 """A sweep's diagram or map beside the orbit chosen in it. The sweep may be stored or just computed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -16,7 +16,7 @@ from dashboard.widgets.charts import offer_files, show_chart
 from dashboard.widgets.messages import explaining_errors
 from dashboard.widgets.orbit import show_orbit
 from dashboard.widgets.sweep_view import View, choose_view
-from dashboard.widgets.waiting import compute
+from dashboard.widgets.waiting import compute, within_budget
 from dashboard.words import counted, plain
 from lake.queries.fetch import Row
 from lake.queries.sweeps import recordings
@@ -48,7 +48,9 @@ def _on_click(shown: Source, view: View, position: Mapping[str, float], click: R
         _move(position, **{view.x: float(click["x"])})
 
 
-def _finer(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[Recipe, Ranges] | None:
+def _finer(
+    source: Source, recipe: Recipe, view: View, box: zoom.Box, thin: Callable[[Recipe, Ranges], Ranges]
+) -> tuple[Recipe, Ranges] | None:
     """How to recompute the box, with the other axes held; None if that wouldn't improve on `source`."""
     sweep = recipe.sweep
     for name, value in view.held:
@@ -62,7 +64,7 @@ def _finer(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[R
             low, high = np.clip(ends, values.min(), values.max()).tolist()
             ranges[name] = (low, high, _ZOOMED_MAP if view.y else _ZOOMED_DIAGRAM)
             known *= int(np.count_nonzero((low <= values) & (values <= high)))
-    thinned = affordable(recipe, ranges)
+    thinned = thin(recipe, ranges)
     return (
         (recipe, thinned)
         if math.prod(count for _, _, count in thinned.values()) > _WORTH_IT * known
@@ -72,7 +74,7 @@ def _finer(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[R
 
 def _in_box(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[Source, str]:
     """What to show in the box, and a note on where it comes from."""
-    if not (finer := _finer(source, recipe, view, box)):
+    if not (finer := _finer(source, recipe, view, box, within_budget)):
         return source, "Enlarged; a smaller box is recomputed."
     computed = compute("Recomputing the box", compute_sweep, *finer)
     unchecked = ", without the check of the step" * (recipe.analysis.check_step and source.kind != "map")
@@ -81,7 +83,7 @@ def _in_box(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[
 
 def _can_refine(source: Source, recipe: Recipe, view: View, whole: zoom.Box) -> bool:
     try:
-        return bool(_finer(source, recipe, view, whole))
+        return bool(_finer(source, recipe, view, whole, affordable))
     except InputError:
         return False
 

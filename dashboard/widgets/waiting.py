@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from dashboard.on_demand.pool import Pool
+from dashboard.on_demand.sweeps import Ranges, Recipe, affordable, trial_stretch
 from dashboard.on_demand.user_sql import run_query
 from dashboard.on_demand.worker import Cap
 from lake.root import locate
@@ -38,3 +39,11 @@ def warm_up() -> None:
     """Start a worker, so that the first query need not wait for one."""
     job = _pool.submit(ANALYSIS, run_query, locate(), "SELECT 1", None)
     threading.Thread(target=job.wait_to_the_end, daemon=True).start()
+
+
+def within_budget(recipe: Recipe, ranges: Ranges) -> Ranges:
+    """The ranges thinned to a few seconds' work. A trial tells how far their orbits must be followed."""
+    at_best = affordable(recipe, ranges, 1)
+    if not recipe.analysis.converge or not ranges:
+        return at_best
+    return affordable(recipe, ranges, compute("Trying a few orbits", trial_stretch, recipe, ranges))

@@ -98,6 +98,10 @@ def open_page(monkeypatch):
 
     from dashboard.paths import ENTRY_SCRIPT
 
+    # Each AppTest would search every installed package for components, which takes longer than a page.
+    search = "streamlit.components.v2.component_manager.BidiComponentManager.discover_and_register_components"
+    monkeypatch.setattr(search, lambda *_, **__: None)
+
     def open_page(lake, page, /, **address):
         monkeypatch.setenv("LYAPSCOPE_LAKE", str(lake))
         app = AppTest.from_file(ENTRY_SCRIPT, default_timeout=200)

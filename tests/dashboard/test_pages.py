@@ -8,8 +8,12 @@ from dataclasses import replace
 import pytest
 
 import lyapscope
+from dashboard.on_demand.sweeps import Recipe, affordable, trial_stretch
 from lake.activity import SCHEDULE, Activity, note_activity
 from lake.manifest import publish, read_manifests, withdraw
+from pipeline.dynamics.batch import Analysis
+from pipeline.dynamics.catalogue import BUILT_IN
+from pipeline.dynamics.sweep import Sweep
 
 STUDY_PAGES = ["bifurcation", "dataset", "models", "mistakes"]
 LAKE_PAGES = ["overview", *STUDY_PAGES, "pipeline"]
@@ -268,6 +272,15 @@ def test_explore_explains_a_wrong_equation_and_caps_its_work(open_page, tmp_path
     assert "The study file has all 241 × 5000" in text(app)
 
 
+def test_the_budget_counts_how_far_short_orbits_are_followed():
+    duffing = BUILT_IN["duffing"]
+    sweep = Sweep(system="duffing", order=duffing.sweep["order"], start=[0.2, 0.1], duration=20)
+    recipe = Recipe(duffing.system, sweep, Analysis(check_step=False))
+    ranges = {"start.x": (-1, 1, 100), "start.y": (-1, 1, 100)}
+    assert affordable(recipe, ranges) == ranges
+    assert affordable(recipe, ranges, trial_stretch(recipe, ranges))["start.x"][2] < 40
+
+
 def test_classify_a_simulation_a_sample_and_pasted_numbers(open_page, small_lake):
     app = open_page(
         small_lake, "classify", source="Simulate", system="logistic", ask="three-maps/return-map+knn"
@@ -310,4 +323,4 @@ def test_progress_failures_and_the_next_refresh(open_page, scratch_lake):
 def test_a_damaged_lake_gives_one_message(open_page, scratch_lake):
     for name in read_manifests(scratch_lake)["flow"].tables["orbits"]:
         (scratch_lake / name).write_bytes(b"")
-    assert "lyapscope refresh" in text(open_page(scratch_lake, "bifurcation"))
+    assert "truncated or missing" in text(open_page(scratch_lake, "bifurcation"))

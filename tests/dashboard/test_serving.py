@@ -126,7 +126,7 @@ def test_start_serves_while_it_runs_and_stops_quietly(tmp_path):
     with serving(tmp_path / "lake", command="start", stderr=subprocess.PIPE) as server:
         assert request(server).status == 200
         deadline = time.monotonic() + 120
-        while not (tmp_path / "lake/_manifests/lorenz.json").exists():
+        while not (tmp_path / "lake/_activity/lorenz.json").exists():
             assert server.poll() is None and time.monotonic() < deadline
             time.sleep(0.05)
         children = psutil.Process(server.pid).children(recursive=True)
