@@ -70,6 +70,21 @@ def bridged(values: np.ndarray) -> np.ndarray:
     )
 
 
+def without_glitches(signal: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """A few values far beyond the range of all others would dwarf the signal, so they are bridged."""
+    present = signal[np.isfinite(signal)] / 16  # so that no range overflows
+    few = 2 + len(present) // 2000
+    low, high = np.partition(present, [few, -1 - few])[[few, -1 - few]]
+    wild = np.flatnonzero(np.abs(signal / 16 - (low + high) / 2) > 3 * (high - low))
+    if high == low or not len(wild):
+        return signal, []
+    mended = signal.copy()
+    mended[wild] = np.nan
+    mended[wild] = bridged(mended)[wild]
+    note = f"Bridged {counted(len(wild), 'value')} far outside the range of the rest, the first at sample"
+    return mended, [f"{note} {wild[0] + 1:,}."]
+
+
 def flat_spans(values: np.ndarray) -> list[Span]:
     """Long stretches in which the signal all but stops, as when a circuit is switched off."""
     size = max(10, len(values) // 200)

@@ -21,6 +21,7 @@ from pipeline.signals.stretches import (
     flat_spans,
     is_constant,
     moving_spans,
+    without_glitches,
 )
 
 LONGEST_WINDOW = 8 * WINDOW  # longer windows are averaged down to this first
@@ -89,7 +90,9 @@ def is_mostly_flat(signal: np.ndarray, spans: list[Span]) -> bool:
 
 
 def survey(signal: np.ndarray) -> Survey:
+    signal, glitch_notes = without_glitches(signal)
     spans, notes = between_gaps(signal, longest_bridge(signal))
+    notes += glitch_notes
     if is_constant(signal):
         return Survey([], [], notes, constant=True)
     if not spans:

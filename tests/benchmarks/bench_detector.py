@@ -1,6 +1,6 @@
 """The detector's speed, and its accuracy on families that it never saw, beside nolds and the 0-1 test.
 
-Name the parts to run: speed, accuracy, exponents, dysts. With none, all run, in about ten minutes.
+Name the parts to run: speed, accuracy, peers, exponents, dysts. With none, all run, in about ten minutes.
 """
 
 import os
@@ -17,16 +17,17 @@ import numpy as np
 
 from pipeline.signals.detector import CLASSES
 from pipeline.signals.detector_settings import DetectorSettings
-from pipeline.signals.preparation import standardise
+from pipeline.signals.preparation import prepare, standardise
 from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS, examples, sample_at, sample_times, sources
 from pipeline.signals.training.fitting import strict_scores
 from pipeline.signals.training.held_out_systems import TEST_SYSTEMS
 from pipeline.signals.training.orbits import find_orbits, settled_paths
 from pipeline.signals.verdict import judge
+from pipeline.signals.zero_one import zero_one
 from tests.benchmarks.timing import cpu_seconds, report_limit, report_ratio
 from tests.pipeline.signals.series import lorenz
 
-PEER_SIGNALS = 30  # of each class; nolds is slow
+PEER_SIGNALS = 20  # of each class; nolds is slow
 DYSTS_TOO_SLOW = ("InteriorSquirmer", "MacArthur")
 
 
@@ -66,15 +67,33 @@ def called_chaotic(name, labels, calls):
     print(f"    {name} calls chaotic: {shares}")
 
 
-def accuracy():
+def held_out_cases():
     settings = DetectorSettings()
     held_out = [source for source in sources(settings.recordings) if source.split == "test"]
     named = [(source.name, example) for source in held_out for example in examples(source, settings.seed)]
-    names, cases = np.array([name for name, _ in named]), [example for _, example in named]
+    return np.array([name for name, _ in named]), [example for _, example in named]
+
+
+def peers():
+    cases, rng = held_out_cases()[1], np.random.default_rng(0)
+    for noise in NOISE_LEVELS:
+        alike = [case for case in cases if (len(case.values), case.noise, case.plain) == (4000, noise, True)]
+        labels = np.array([case.label for case in alike])
+        print(f"4,000 samples, noise {noise}")
+        calls = [(zero_one(prepare(case.values)) or 0) > 0.5 for case in alike]
+        called_chaotic("the 0-1 test", labels, np.array(calls))
+        if installed("nolds"):
+            few = np.ravel(
+                [rng.choice(np.flatnonzero(labels == each), PEER_SIGNALS, False) for each in CLASSES]
+            )
+            called_chaotic("nolds", labels[few], np.array([rosenstein(alike[row].values) > 0 for row in few]))
+
+
+def accuracy():
+    names, cases = held_out_cases()
     results = [judge(case.values) for case in cases]
     labels, verdicts = np.array([case.label for case in cases]), np.array([each.verdict for each in results])
     keys = [(len(case.values), case.noise) if case.plain else "bench" for case in cases]
-    has_nolds = installed("nolds")
     for key in [*((length, noise) for length in LENGTHS for noise in NOISE_LEVELS), "bench"]:
         rows = np.array([row for row, each in enumerate(keys) if each == key])
         scores = strict_scores(labels[rows], verdicts[rows])
@@ -86,15 +105,6 @@ def accuracy():
         wrong = rows[verdicts[rows] != labels[rows]]
         print("   ", dict(Counter(f"{names[row]}: {labels[row]} as {verdicts[row]}" for row in wrong)))
         called_chaotic("the detector", labels[rows], verdicts[rows] == "chaotic")
-        called_chaotic(
-            "the 0-1 test", labels[rows], np.array([(results[row].zero_one or 0) > 0.5 for row in rows])
-        )
-        if has_nolds:
-            rng = np.random.default_rng(0)
-            few = np.concatenate(
-                [rng.choice(rows[labels[rows] == each], PEER_SIGNALS, False) for each in CLASSES]
-            )
-            called_chaotic("nolds", labels[few], np.array([rosenstein(cases[row].values) > 0 for row in few]))
     confidence = np.array([max(each.probabilities.values(), default=0) for each in results])
     for low, high in ((0.55, 0.7), (0.7, 0.9), (0.9, 0.99), (0.99, 1)):
         rows = (confidence > low) & (confidence <= high)
@@ -167,6 +177,6 @@ def dysts():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, accuracy, exponents, dysts)}
+    parts = {part.__name__: part for part in (speed, accuracy, peers, exponents, dysts)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -134,6 +134,15 @@ def test_a_flat_stretch_is_reported_and_left_out():
     assert all(window.stop <= 5000 or window.start >= 10_000 for window in result.windows)
 
 
+@pytest.mark.parametrize("size", [30, -1e3, 1e300])
+def test_a_glitch_is_reported_and_does_not_drown_the_signal(size):
+    values = sine(30.3, 2000)
+    values[700] = size
+    result = judge(values)
+    assert result.verdict == "regular"
+    assert "1 value far outside the range of the rest, the first at sample 701" in result.notes[0]
+
+
 def test_clipping_is_reported_only_where_it_happens():
     (note,) = judge(np.minimum(sine(50.3, 4000), 0.8)).notes
     assert float(note.split("%")[0]) == pytest.approx(100 * np.arccos(0.8) / np.pi, abs=0.2)
