@@ -57,7 +57,7 @@ def show_sample(study: str, sample_id: str, model: Row | None, split: str) -> No
     if not sample:
         if votes:
             st.markdown(f"Sample {plain(sample_id)}, labelled {tag(votes[0]['label'])}")
-            st.caption("The detector's training signals are made afresh by each run, and not stored.")
+            st.caption("The detector study doesn't store its signals.")
             _show_votes(votes)
         else:
             st.info(f"This study has no sample {plain(sample_id)}.", icon=":material/search_off:")
