@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from pipeline.commands.options import DryRunOption, LakeOption, SchedulerOption, WorkersOption
 from pipeline.commands.output import print_rows, say
+from pipeline.commands.startup import keep_pandas_out_of_arrow
 
 if TYPE_CHECKING:
     from pipeline.jobs.run import Outcome
@@ -24,6 +25,7 @@ def run(
     from lake.root import locate
     from pipeline.jobs import run as runner
 
+    keep_pandas_out_of_arrow()
     if dry_run:
         _print_plan(locate(lake), runner.load_studies(tuple(studies)), workers)
     else:
@@ -45,6 +47,7 @@ def refresh(
     from pipeline.jobs import refresh as refresher
     from pipeline.jobs.run import raise_for_failures
 
+    keep_pandas_out_of_arrow()
     root = locate_existing(lake)
     if dry_run:
         unfrozen = [manifest for manifest in read_manifests(root).values() if not manifest.frozen]

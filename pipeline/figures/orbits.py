@@ -17,12 +17,16 @@ _DECADES = 12  # of a power spectrum; below them lies only rounding
 
 
 def series(
-    signals: Mapping[str, np.ndarray], dt: float, time_unit: str | None = None, colour: str = INK
+    signals: Mapping[str, np.ndarray],
+    dt: float,
+    time_unit: str | None = None,
+    colour: str = INK,
+    skipped: int = 0,
 ) -> Figure:
     panels, thinned = [], any(len(values) > _MOST_IN_SERIES for values in signals.values())
     for name, values in signals.items():
         kept = extremes(values, _MOST_IN_SERIES // 2)
-        times, values = kept * dt, values[kept]
+        times, values = (skipped + kept) * dt, values[kept]
         dots = time_unit == "iteration" and len(values) in _DOTTED_ITERATES
         marks = Points(times, values, "", colour, 1.2) if dots else Line(times, values, "", colour, 0.5)
         panels.append(Panel(Axis(symbol(name)), [marks], height=max(0.18, min(0.45, 0.7 / len(signals)))))

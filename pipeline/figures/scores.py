@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from pipeline.figures.colours import PALETTE
+from pipeline.figures.colours import PALETTE, colours_of
 from pipeline.figures.description import Axis, Figure, Guide, Heatmap, Layer, Line, Panel
 
 Curve = tuple[np.ndarray, np.ndarray]
@@ -34,9 +34,8 @@ def _unit_square(x: str, y: str, layers: list[Layer], caption: str) -> Figure:
 
 def roc(curves: Mapping[str, Curve]) -> Figure:
     """False and true positive rates, by name."""
-    layers: list[Layer] = [
-        Line(*curve, name, colour) for (name, curve), colour in zip(curves.items(), cycle(PALETTE))
-    ]
+    colours = colours_of(curves)
+    layers: list[Layer] = [Line(*curve, name, colours[name]) for name, curve in curves.items()]
     return _unit_square(
         "false positive rate", "true positive rate", layers, "Receiver operating characteristic."
     )

@@ -133,7 +133,11 @@ def _classify_file(path: Path, settings: RecordingSettings, iterates: bool, work
 
     def assess(channel: Channel) -> Row:
         verdict = judge_channel(channel)
-        return verdict | {"peaks": (sign * late_peaks(sign * channel.values, iterates)).tolist()}
+        peaks = late_peaks(sign * channel.values, iterates)
+        if verdict["map"] or (len(peaks) == 1 and verdict["verdict"] in ("chaotic", "regular")):
+            # It moves, but from one value to the next, with no smooth maxima between.
+            peaks = late_peaks(sign * channel.values, iterates=True)
+        return verdict | {"peaks": (sign * peaks).tolist()}
 
     try:
         read = read_recording(path, settings.column, settings.dt, settings.start, settings.stop)

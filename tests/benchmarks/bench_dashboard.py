@@ -1,8 +1,8 @@
 """How soon the dashboard answers, from the click in a real browser until the last chart is drawn.
 
-    python -m tests.benchmarks.bench_dashboard --lake DIR
+    python -m tests.benchmarks.bench_dashboard [--lake DIR]
 
-DIR holds the built-in `lorenz` and `maps` studies, and is only read. These are waiting times, so run it on a
+DIR holds `lorenz` and `maps`, which are otherwise run first. These are waiting times, so run it on a
 quiet machine. It builds a lake of 100,000 samples, which `--large-lake DIR` keeps for the next run.
 """
 
@@ -197,7 +197,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--lake", type=Path, required=True)
+    parser.add_argument("--lake", type=Path)
     parser.add_argument("--large-lake", type=Path)
     parser.add_argument("--only", choices=["lorenz", "maps", "large", "viewers"], action="append")
     options = parser.parse_args()
@@ -215,7 +215,9 @@ def main():
                 lyapscope.run(folder / "large.toml", lake=lake)
                 time_study(browser, lake, "large", 2, 2)
             else:
-                time_study(browser, options.lake, part, 1, 0.3)
+                if not options.lake:
+                    lyapscope.run(part, lake=folder / "built-in")
+                time_study(browser, options.lake or folder / "built-in", part, 1, 0.3)
 
 
 if __name__ == "__main__":

@@ -322,3 +322,9 @@ def test_a_sweep_that_only_diverges_has_a_status(tmp_path):
     with pytest.raises(RunFailed, match="no sample has a label"):
         run_text(tmp_path, STUDY.replace("{ from = 3.3, to = 3.99, step = 0.03 }", "[5, 6]") + MODEL)
     assert study_statuses(tmp_path / "lake")[0][1:4] == ("failed", 4, 0)
+
+
+def test_captures_of_a_map_keep_their_iterates_in_a_study_with_no_sweep(tmp_path):
+    np.savetxt(tmp_path / "r.csv", values := lyapscope.simulate("logistic", a=3.9, iterations=600)["x"])
+    run_text(tmp_path, 'name = "s"\n[recordings]\nfolder = "."')
+    assert query(tmp_path / "lake", "SELECT peaks FROM recordings") == [(values[-64:].tolist(),)]
