@@ -1,6 +1,14 @@
 """Shortening the start of a command."""
 
 import sys
+from importlib.abc import MetaPathFinder
+from typing import Any
+
+
+class _NoPandas(MetaPathFinder):
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 def keep_pandas_out_of_arrow() -> None:
@@ -10,7 +18,8 @@ def keep_pandas_out_of_arrow() -> None:
     """
     import pyarrow
 
-    if "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
         pyarrow.array([0])
-        del sys.modules["pandas"]
+    finally:
+        sys.meta_path.remove(finder)
