@@ -1,32 +1,26 @@
 """Keeps numpy's matrix products on one thread.
 
 The detector's are so small that more threads only wait for each other, which on a busy machine makes a
-verdict several times slower. The limit holds for the whole process, so it lasts until its last user is done.
+verdict several times slower.
 """
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import contextmanager
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
-_controller = cache(ThreadpoolController)
-_lock, _limit = threading.Lock(), ExitStack()
-_users = 0
+_limiting = threading.Lock()
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _users += 1
-    try:
+    # The limit holds for the whole process. A second caller would take it for the original, and restore it.
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+        _limiting.release()

@@ -22,7 +22,7 @@ from pipeline.signals.table import counted
 from pipeline.signals.zero_one import zero_one
 
 FEW_CYCLES = 15
-IRREGULAR = [CLASSES.index("chaotic"), CLASSES.index("stochastic")]
+IRREGULAR = np.array([CLASSES.index("chaotic"), CLASSES.index("stochastic")])
 CLEAR_EXPONENT = 0.01  # per iteration, for a fitted law to settle the verdict
 SURE = 0.9  # of a window, for its verdict to count as a change of regime
 

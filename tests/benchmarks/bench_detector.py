@@ -149,7 +149,7 @@ def dysts_orbit(model):
     )
     bounded = [index for index in range(len(start)) if index not in (model.unbounded_indices or ())][:3]
     apart = (first - second)[-500:, bounded].std(axis=0) / first[250:, bounded].std(axis=0)
-    return first[250:, bounded].T, apart.max() > 0.3
+    return first[250:, bounded].T, apart.max(initial=0) > 0.3
 
 
 def dysts():
@@ -171,7 +171,7 @@ def dysts():
             continue
         for noise, tally in tallies.items():
             tally.update(judge(standardise(each) + rng.normal(0, noise, 4000)).verdict for each in signals)
-    print(f"{len(names) - len(left_out)} dysts flows; too slow, or neighbours didn't part: {left_out}")
+    print(f"{len(names) - len(left_out)} dysts flows; too slow, unbounded or not parting: {left_out}")
     for noise, tally in tallies.items():
         print(f"noise {noise}: {tally['chaotic'] / tally.total():.3f} called chaotic, {dict(tally)}")
 
