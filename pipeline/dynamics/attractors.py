@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
+from pipeline.dynamics.symmetries import angle_periods
 
 VERSION = 1
 RESTING, REGULAR, CHAOTIC = range(3)
@@ -47,6 +48,7 @@ def group_attractors(batch: Batch, regime: np.ndarray, extent: np.ndarray, peaks
     settings = batch.parameters if batch.orders is None else np.hstack([batch.parameters, batch.orders])
     groups = _number_rows(np.zeros(len(rows)), settings)
 
+    extent, peaks = _within_one_turn(batch, groups * len(_SLACK) + motion, extent, peaks)
     outlines, sizes = _outline(batch, groups, motion, extent, peaks)
     leaders, of_orbit = np.unique(_leaders(outlines, peaks), return_inverse=True)
     centres = (outlines.low + outlines.high)[leaders] / 2 / sizes[leaders]
@@ -57,6 +59,25 @@ def group_attractors(batch: Batch, regime: np.ndarray, extent: np.ndarray, peaks
     counts = np.bincount(groups[leaders])
     attractors[rows] = ranks[of_orbit] - (counts.cumsum() - counts)[groups]
     return attractors
+
+
+def _within_one_turn(
+    batch: Batch, families: np.ndarray, extent: np.ndarray, peaks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whole turns of an angle make no difference. Where it goes all the way round, it tells nothing."""
+    _, firsts, members = np.unique(families, return_index=True, return_inverse=True)
+    turns = angle_periods(batch.system, batch.parameters[firsts])[members]
+    if np.isnan(turns).all():
+        return extent, peaks
+    # The cut avoids half a turn, where attractors tend to sit.
+    shift = np.nan_to_num(turns * np.rint(extent[..., 0] / turns + 0.0137))
+    extent, peaks = extent - shift[..., None] * [1, 0, 1, 1], peaks - shift[..., None]
+    revolving = extent[..., 3] - extent[..., 2] > turns
+    # A chaotic orbit may only happen not to go round while the others at its parameters do.
+    in_family = np.zeros((families.max() + 1, turns.shape[1]), bool)
+    np.logical_or.at(in_family, families, revolving)
+    peaks[revolving | (in_family[families] & (families % len(_SLACK) == CHAOTIC)[:, None])] = np.nan
+    return extent, peaks
 
 
 def _outline(

@@ -89,3 +89,12 @@ def test_henon_has_two_banded_attractors_one_within_the_others_bounds():
     starts = np.random.default_rng(0).uniform(-0.4, 0.4, (200, 2))
     attractors, regimes = grouped(BUILT_IN["henon"].system, [(1.08, 0.3)], starts)
     assert set(attractors[regimes == "chaotic"]) == {0, 1}
+
+
+def test_whole_turns_of_a_pendulum_make_no_new_attractor():
+    pendulum = System("pendulum", "flow", {"x": "y", "y": "-0.5*y - sin(x) + F*cos(2*t/3)"}, {"F": 1.0})
+    starts = list(product(np.linspace(-3, 3, 4), np.linspace(-2, 2, 4)))
+    attractors, regimes = grouped(pendulum, [(0.9,), (1.15,), (1.35,), (1.5,)], starts, 0.05, 10_000)
+    assert regimes[:, 0].tolist() == ["periodic", "chaotic", "periodic", "chaotic"]
+    # At 1.35 it runs to the left or to the right.
+    assert (attractors.max(axis=1) + 1).tolist() == [1, 1, 2, 1]
