@@ -2,27 +2,16 @@
 
 import json
 import re
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
+from pipeline.dynamics import notation
 from pipeline.dynamics.catalogue import BUILT_IN
 from pipeline.dynamics.sweep import Sweep
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError
 
 OWN_NAME = "my-system"
-_LEFT_SIDES: dict[Literal["flow", "map"], re.Pattern[str]] = {
-    "flow": re.compile(r"(\w+)['’′]|d(\w+)/dt"),
-    "map": re.compile(r"(\w+?)_?[(\[{][nk]\+1[)\]}]"),
-}
-_FORMS = "Write x' = ... for a flow, x(n+1) = ... for a map, and a = 0.6 for a parameter."
-
-
-def _number(text: str) -> float | None:
-    numerator, slash, denominator = text.replace("−", "-").partition("/")
-    try:
-        return float(numerator) / float(denominator if slash else 1)
-    except (ValueError, ZeroDivisionError):
-        return None
 
 
 def written_number(value: float) -> str:
@@ -41,42 +30,15 @@ def system_text(system: System) -> str:
 
 
 def read_system(text: str, name: str = OWN_NAME) -> System:
-    """A line each: an equation, a parameter with its number, or a definition with its formula."""
-    equations, parameters, definitions, kinds = {}, {}, {}, set()
-    seen: set[str] = set()
-    parts = (part.strip() for row in text.splitlines() for part in row.partition("#")[0].split(";"))
-    for line in filter(None, parts):
-        left, equals, right = (part.strip() for part in line.partition("="))
-        if not (left and equals and right):
-            raise InputError(f"The line {line[:80]!r} has no name, = and value. {_FORMS}")
-        for kind, pattern in _LEFT_SIDES.items():
-            if match := pattern.fullmatch(left.replace(" ", "")):
-                left = match[match.lastindex or 1]
-                equations[left] = right
-                kinds.add(kind)
-                break
-        else:
-            if (value := _number(right)) is None:
-                definitions[left] = right
-            else:
-                parameters[left] = value
-        if left in seen:
-            raise InputError(f"{left!r} is given twice. Keep one of its lines.")
-        seen.add(left)
-    if len(kinds) != 1:
-        raise InputError(
-            f"{'These equations mix a flow and a map.' if kinds else 'There is no equation.'} {_FORMS}"
-        )
-    if (kind := kinds.pop()) == "map":  # x(n) is x
-        now = re.compile(rf"\b({'|'.join(map(re.escape, equations))})_?[(\[{{]\s*[nk]\s*[)\]}}]")
-        equations, definitions = (
-            {key: now.sub(r"\1", side) for key, side in table.items()} for table in (equations, definitions)
-        )
-    return System(name, kind, equations, parameters, definitions)
+    """A built-in system keeps its name only while it keeps its equations."""
+    system = notation.read_system(name, text, usual_kind=None)
+    if name in BUILT_IN and system.fingerprint != BUILT_IN[name].system.fingerprint:
+        return replace(system, name=OWN_NAME)
+    return system
 
 
 def read_numbers(text: str, what: str) -> list[float]:
-    values = [_number(word) for word in re.findall(r"[^\s,()\[\]]+", text)]
+    values = [notation.read_number(word) for word in re.findall(r"[^\s,()\[\]]+", text)]
     if None in values:
         raise InputError(
             f"{what} is {text[:80]!r}; expected numbers with commas between them, such as 0.1, 0.1."

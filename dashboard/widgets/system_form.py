@@ -19,7 +19,7 @@ _OWN_TEXT = "x' = y\ny' = z\nz' = -a*z - y + abs(x) - 1\na = 0.6"
 _OWN_SWEEP = {"parameters": {"a": {"from": 0.55, "to": 0.8, "count": 201}}, "step": 0.02, "duration": 400}
 _LONGEST_TEXT = 10_000  # it goes into the page's address
 _HELP = (
-    "One a line, or with `;` between. `x' = ...` for a flow or `x(n+1) = ...` for a map; "
+    "One a line, or with `;` or `,` between. `x' = ...` for a flow or `x(n+1) = ...` for a map; "
     "`a = 0.6` for a parameter; `f = a*x^2` for a definition. `t` is time."
 )
 

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.dynamics.analyse import analyse
 from pipeline.dynamics.batch import Analysis
 from pipeline.dynamics.kernels import core_count
+from pipeline.dynamics.notation import read_system
 from pipeline.dynamics.ranges import is_number
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.solve import trajectories
@@ -21,6 +22,14 @@ if TYPE_CHECKING:
 
 _SWEEP_KEYS = ("parameters", "order", "start", "step", "duration", "iterations", "transient")
 _SYSTEM_KEYS = ("kind", "definitions")
+# What other solvers call these settings.
+_OTHER_NAMES = {
+    **dict.fromkeys(("dt", "h", "step_size"), "step"),
+    **dict.fromkeys(("T", "tmax", "t_max", "t_end", "t_span", "total_time"), "duration"),
+    **dict.fromkeys(("x0", "y0", "u0", "ic", "initial", "initial_conditions"), "start"),
+}
+
+NameOrEquations = str | dict[str, str] | list[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,11 +101,12 @@ class Spectra(Results):
         return f"Spectra({self.regime}: {self.reason}; {'; '.join(details)})"
 
 
-def simulate(system: str | dict[str, str], *, threads: int | None = None, **settings: Any) -> Simulation:
+def simulate(system: NameOrEquations, *, threads: int | None = None, **settings: Any) -> Simulation:
     """Trajectories of a built-in system, or of your own equations; NaN from a divergence on.
 
         simulate("lorenz", rho=28, order=0.995, duration=50)
         simulate({"x": "a*x*(1 - x)"}, a=[3.2, 3.9], start=0.1, iterations=500)
+        simulate("x' = y; y' = -x", start=[1, 0], step=0.01, duration=10)
 
     `settings` are a sweep's `parameters`, `order`, `start`, `step`, `duration` or `iterations`, and
     `transient` (left off the front), and for your own equations `definitions`. A parameter can also be
@@ -112,7 +122,7 @@ def simulate(system: str | dict[str, str], *, threads: int | None = None, **sett
 
 
 def lyapunov(
-    system: str | dict[str, str],
+    system: NameOrEquations,
     *,
     method: Literal["full-memory", "restart"] = "full-memory",
     interval: float | None = None,
@@ -147,34 +157,40 @@ def lyapunov(
     return Spectra(**shaped, axes=_axes(grid))
 
 
-def _grid(source: str | dict[str, str], settings: dict[str, Any], other_keys: tuple[str, ...] = ()) -> Grid:
+def _grid(source: NameOrEquations, settings: dict[str, Any], other_keys: tuple[str, ...] = ()) -> Grid:
     table = {key: value for key, value in settings.items() if key in _SWEEP_KEYS and value is not None}
     named = {key: value for key, value in settings.items() if key not in (*_SWEEP_KEYS, *_SYSTEM_KEYS)}
     sweep = Sweep.from_table(table | {"system": ""})
     sweep = Sweep.from_table(table | {"system": "", "parameters": sweep.parameters | named})
-    if isinstance(source, dict):
+    if not isinstance(source, str) or "=" in source:
         system = _own_system(source, sweep, settings)
-    elif not isinstance(source, str):
-        raise InputError(
-            f'The system is {source!r}; expected a name such as "lorenz", or a dict of equations.'
-        )
     elif settings.keys() & set(_SYSTEM_KEYS):
         raise InputError(f"`kind` and `definitions` are for your own equations: remove them for {source!r}.")
     else:
         system = resolve_system(source)
     for name in named:
         if name not in system.parameters and repr(name) not in repr((sweep.order, sweep.start)):
+            if name in _OTHER_NAMES:
+                raise InputError(f"Unknown setting {name!r}. Did you mean {_OTHER_NAMES[name]!r}?")
             raise unknown("setting", name, (*system.parameters, *_SWEEP_KEYS, *other_keys, "threads"))
     return sweep.expand(system)
 
 
-def _own_system(equations: dict[str, str], sweep: Sweep, settings: dict[str, Any]) -> System:
+def _own_system(equations: NameOrEquations, sweep: Sweep, settings: dict[str, Any]) -> System:
     """Its parameters are those given that the equations use; the others may belong to `order` or `start`."""
-    kind = settings.get("kind", "flow" if sweep.iterations is None else "map")
     values = {name: value if is_number(value) else 0.0 for name, value in sweep.parameters.items()}
-    system = System("equations", kind, equations, values, settings.get("definitions", {}))
+    system = read_system(
+        "equations",
+        equations,
+        kind=settings.get("kind"),
+        usual_kind="flow" if sweep.iterations is None else "map",
+        parameters=values,
+        definitions=settings.get("definitions"),
+    )
     used = {term.text for terms in system.terms().values() for term in terms}
-    return replace(system, parameters={name: value for name, value in values.items() if name in used})
+    return replace(
+        system, parameters={name: value for name, value in system.parameters.items() if name in used}
+    )
 
 
 def _threads(threads: int | None) -> int:

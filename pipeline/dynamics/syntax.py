@@ -5,7 +5,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from pipeline.errors import InputError, unknown
+from pipeline.dynamics.hints import RoleOf, about_call, about_function, about_index
+from pipeline.errors import InputError
 
 MAX_CHARACTERS = 20_000
 MAX_NESTING = 100
@@ -26,6 +27,11 @@ _SYNONYMS = {
 _SPELLINGS = {
     **{"**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/"},
     **{"≤": "<=", "≥": ">=", "≠": "!=", "&&": "and", "&": "and", "||": "or", "[": "(", "]": ")"},
+    **{".^": "^", ".*": "*", "./": "/"},
+}
+_STRAYS = {
+    "=": " Give only the right-hand side, and compare with ==.",
+    **dict.fromkeys("'’′", " A derivative can't be used on the right: write its formula or its variable."),
 }
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 RESERVED = ("if", "else", "and", "or", "not")
@@ -40,7 +46,7 @@ NAME = re.compile(rf"[^\W\d{_RAISED}][^\W{_RAISED}]*")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
     rf"|(?:(?:np|numpy|math)\.)?(?P<name>{NAME.pattern})|(?P<raised>⁻?[{_RAISED}]+)"
-    r"|(?P<symbol>\*\*|[<>=!]=|&&|(?<=\s)\|\|(?=\s)|\S)"
+    r"|(?P<symbol>\*\*|\.[*/^]|[<>=!]=|&&|(?<=\s)\|\|(?=\s)|\S)"
 )
 
 
@@ -67,16 +73,21 @@ def pointing_at(label: str, text: str, position: int, problem: str) -> InputErro
     return InputError(f"In {label}, at character {position + 1}: {problem}\n    {excerpt}\n    {caret}")
 
 
-def parse(label: str, text: str) -> list[Term]:
+def parse(label: str, text: str, role_of: RoleOf = lambda _: None) -> list[Term]:
+    """`role_of` tells what a name was declared as, which only the advice in an error depends on."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(
             f"The text of {label} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}. "
             "Move repeated parts into `definitions`."
         )
-    parser = _Parser(label, text)
+    parser = _Parser(label, text, role_of)
     parser.expression(0)
     parser.expect("", "an operator or the end")
     return parser.terms
+
+
+def _function(name: str) -> str:
+    return _SYNONYMS.get(name.lower(), name.lower())
 
 
 def _tokens(text: str) -> list[_Token]:
@@ -95,8 +106,8 @@ def _tokens(text: str) -> list[_Token]:
 
 
 class _Parser:
-    def __init__(self, label: str, text: str) -> None:
-        self.label, self.text = label, text
+    def __init__(self, label: str, text: str, role_of: RoleOf) -> None:
+        self.label, self.text, self.role_of = label, text, role_of
         self.ahead = _tokens(text)[::-1]
         self.terms: list[Term] = []
         self.depth = 0
@@ -106,7 +117,9 @@ class _Parser:
 
     def unexpected(self, token: _Token, expected: str) -> InputError:
         found = repr(token.text) if token.text else "the end"
-        hint = " Give only the right-hand side, and compare with ==." if token.text == "=" else ""
+        hint = _STRAYS.get(token.text, "")
+        if re.match(r"\d,\d", self.text[token.position - 1 :]):
+            hint = " A number takes a decimal point, as in 0.5."
         return self.error(token, f"expected {expected}, found {found}.{hint}")
 
     def accept(self, text: str) -> bool:
@@ -169,11 +182,15 @@ class _Parser:
         elif token.text and (token.kind == "name" or token.text == "if") and self.accept("("):
             self.call(token)
         elif token.kind == "name":
+            self.check_name(token)
             self.terms.append(Term("name", 0, token.text, token.position))
         elif token.text in ("-", "+", "not"):
             self.expression(_NOT if token.text == "not" else _SIGN)
             if token.text != "+":
                 self.terms.append(Term("not" if token.text == "not" else "negative", 1))
+        elif token.text == "√":
+            self.expression(_SIGN)
+            self.terms.append(Term("sqrt", 1))
         elif token.text == "(":
             self.expression(0)
             self.expect(")", "')'")
@@ -184,11 +201,23 @@ class _Parser:
         else:
             raise self.unexpected(token, "a number, a name or '('")
 
-    def call(self, token: _Token) -> None:
-        name = _SYNONYMS.get(token.text.lower(), token.text.lower())
-        if name not in FUNCTIONS:
-            problem = f"to multiply, write {token.text}*(...). {unknown('function', token.text, FUNCTIONS)}"
+    def after(self, token: _Token) -> str:
+        return self.text[token.position :].partition(token.text)[2]
+
+    def check_name(self, token: _Token) -> None:
+        problem = None
+        if self.ahead[-1].text == "{":
+            problem = about_index(token.text, self.after(token), self.role_of)
+        elif _function(token.text) in FUNCTIONS and not self.role_of(token.text):
+            problem = about_function(token.text, self.after(token))
+        if problem:
             raise self.error(token, problem)
+
+    def call(self, token: _Token) -> None:
+        name = _function(token.text)
+        if name not in FUNCTIONS:
+            problem = about_index(token.text, self.after(token), self.role_of)
+            raise self.error(token, problem or about_call(token.text, self.role_of, FUNCTIONS))
         count = 0
         while count == 0 or self.accept(","):
             self.expression(0)

@@ -10,7 +10,8 @@ from numbers import Real
 from typing import Literal, NamedTuple
 
 from pipeline.dynamics.graph import Graph, Node
-from pipeline.dynamics.syntax import NAME, RESERVED, Term, parse, pointing_at
+from pipeline.dynamics.hints import Role, about_name
+from pipeline.dynamics.syntax import FUNCTIONS, NAME, RESERVED, Term, parse, pointing_at
 from pipeline.errors import InputError, unknown
 
 MAX_VARIABLES = 128
@@ -39,14 +40,12 @@ class System:
         if self.kind not in ("flow", "map"):
             raise unknown("kind of system", str(self.kind), ("flow", "map"))
         if not 1 <= len(self.equations) <= MAX_VARIABLES:
-            raise InputError(
-                f"System {self.name!r} has {len(self.equations)} equations; give 1 to {MAX_VARIABLES}."
-            )
+            raise InputError(f"The system has {len(self.equations)} equations; give 1 to {MAX_VARIABLES}.")
         self._check_names()
         for name, value in self.parameters.items():
             if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
                 raise InputError(
-                    f"Parameter {name} of system {self.name!r} is {value!r}; expected a finite number. "
+                    f"Parameter {name} is {value!r}; expected a finite number. "
                     "A formula belongs in `definitions`."
                 )
         _ = self.program
@@ -89,8 +88,7 @@ class System:
         except CycleError as error:
             circle = " -> ".join(error.args[1])
             raise InputError(
-                f"The definitions of system {self.name!r} go in a circle ({circle}). "
-                "Write one of them without the others."
+                f"The definitions go in a circle ({circle}). Write one of them without the others."
             ) from None
         outputs = tuple(build(name) for name in self.equations)
         return Program(tuple(graph.nodes), outputs)
@@ -99,14 +97,23 @@ class System:
         """Each equation and definition in postfix form, its names spelled as they were declared."""
         declared = {spelled(name): name for name in ("t", "pi", *self._names())}
         declared |= {name: name for name in self._names()}
+
+        def role_of(written: str) -> Role | None:
+            name = declared.get(written) or declared.get(spelled(written))
+            if name in self.equations:
+                return "variable"
+            return (
+                "definition" if name in self.definitions else "parameter" if name in self.parameters else None
+            )
+
         parsed, size = {}, 0
         for name, source in (self.equations | self.definitions).items():
             what = "equation" if name in self.equations else "definition"
-            label, text = f"the {what} for {name} of system {self.name!r}", str(source)
-            terms = parsed[name] = parse(label, text)
+            label, text = f"the {what} for {name}", str(source)
+            terms = parsed[name] = parse(label, text, role_of)
             if (size := size + len(terms)) > MAX_TERMS:
                 raise InputError(
-                    f"System {self.name!r} has more than {MAX_TERMS:,} numbers, names and operations. "
+                    f"The system has more than {MAX_TERMS:,} numbers, names and operations. "
                     "Move repeated parts into `definitions`."
                 )
             for index, term in enumerate(terms):
@@ -116,8 +123,8 @@ class System:
                 # Except in e^x, an undeclared e is most likely a forgotten parameter.
                 raised = term.text == "e" and text[term.position + 1 :].lstrip().startswith(("^", "**"))
                 if not match and not raised:
-                    advice = unknown("name", term.text, dict.fromkeys(declared.values()))
-                    raise pointing_at(label, text, term.position, f"{advice} Or add it to `parameters`.")
+                    advice = about_name(term.text, role_of, dict.fromkeys(declared.values()), FUNCTIONS)
+                    raise pointing_at(label, text, term.position, advice)
                 terms[index] = term._replace(text=match or "e")
         return parsed
 
@@ -127,18 +134,16 @@ class System:
     def _check_names(self) -> None:
         names = self._names()
         if len(names) > MAX_NAMES:
-            raise InputError(
-                f"System {self.name!r} declares {len(names):,} names; the limit is {MAX_NAMES:,}."
-            )
+            raise InputError(f"The system declares {len(names):,} names; the limit is {MAX_NAMES:,}.")
         for name in names:
             if not isinstance(name, str) or not NAME.fullmatch(name) or name in RESERVED:
                 raise InputError(
-                    f"{name!r} can't be a name in system {self.name!r}. Use letters, digits and _, starting "
-                    f"with a letter, and none of: {', '.join(RESERVED)}. Name an equation by its variable."
+                    f"{name!r} can't be a name. Use letters, digits and _, starting "
+                    f"with a letter, and none of: {', '.join(RESERVED)}."
                 )
             if names.count(name) > 1:
                 raise InputError(
-                    f"System {self.name!r} uses {name!r} for more than one of a variable, a parameter and "
+                    f"The system uses {name!r} for more than one of a variable, a parameter and "
                     "a definition. Rename one."
                 )
 

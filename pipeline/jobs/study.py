@@ -1,5 +1,6 @@
 """What a study file may say."""
 
+import re
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from lake.manifest import STUDY_NAME
 from pipeline.dynamics.catalogue import BUILT_IN
+from pipeline.dynamics.notation import Kind, read_system
 from pipeline.dynamics.ranges import plain
 from pipeline.dynamics.sweep import Grid, Sweep, resolve_system
 from pipeline.dynamics.system import System
@@ -23,8 +25,8 @@ Method = Literal["full-memory", "restart"]
 
 
 class Equations(Settings):
-    kind: Literal["flow", "map"] = "flow"
-    equations: dict[str, str]
+    kind: Kind | None = None
+    equations: Any  # a table, a list of lines or one text
     parameters: dict[str, float] = {}
     definitions: dict[str, str] = {}
 
@@ -35,6 +37,12 @@ class Equations(Settings):
     def _numbers_as_text(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
+        for name, text in table.items():
+            if type(text) not in (str, int, float) or (name == "kind" and text in ("flow", "map")):
+                raise InputError(
+                    f"{name} = {repr(text)[:80]} is not a formula. If it is a setting of the system, "
+                    "move it above this table's header, under [systems.NAME]."
+                )
         return {name: repr(text) if type(text) in (int, float) else text for name, text in table.items()}
 
 
@@ -118,9 +126,11 @@ class Study(Settings):
     @classmethod
     def _check_name(cls, name: str) -> str:
         if not STUDY_NAME.fullmatch(name):
+            nearest = re.sub(r"\W+", "-", name.lower()).strip("-")
+            offer = f' Write name = "{nearest}".' if STUDY_NAME.fullmatch(nearest) else ""
             raise InputError(
                 f"{name!r} can't name a study: use up to 64 lower-case letters, digits, - and _, "
-                "starting with a letter."
+                f"starting with a letter.{offer}"
             )
         return name
 
@@ -129,7 +139,13 @@ class Study(Settings):
         systems = {}
         for name, table in self.systems.items():
             try:
-                systems[name] = System(name, table.kind, table.equations, table.parameters, table.definitions)
+                systems[name] = read_system(
+                    name,
+                    table.equations,
+                    kind=table.kind,
+                    parameters=table.parameters,
+                    definitions=table.definitions,
+                )
             except InputError as error:
                 raise InputError(f"In systems.{name}: {error}") from None
         return systems

@@ -8,6 +8,7 @@ from typing import Any
 
 from pipeline.errors import InputError, unknown
 from pipeline.jobs.study import Study
+from pipeline.jobs.toml_slips import explain
 
 BUILT_IN_FOLDER = Path(__file__).parents[1] / "studies"
 MOST_BYTES = 10_000_000
@@ -64,16 +65,14 @@ def _read(path: Path, depth_left: int) -> dict[str, Any]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than a study file may be ({MOST_BYTES:,} bytes): use ranges.")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
-            'and a number is written 0.5 or "8/3".'
-        ) from None
+        raise InputError(f"{path} is not valid TOML: {explain(text, error)}") from None
     except RecursionError:
         raise InputError(f"{path} nests its brackets too deeply for a study file.") from None
     if "extends" not in table:

@@ -221,7 +221,7 @@ def test_typed_equations_to_study_file(page, url):
     expect(page.locator(".st-key-orbit-card")).to_contain_text("period 2")
     web.settle(page)
     study = tomllib.loads(download(page, page.get_by_role("button", name="study file")).decode())
-    assert study["systems"]["logistic"]["equations"] == {"u": "a*u*(1 - u)"}
+    assert study["systems"]["my-system"]["equations"] == {"u": "a*u*(1 - u)"}
 
 
 def test_charts_follow_the_theme_and_the_window(page, url):

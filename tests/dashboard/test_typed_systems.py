@@ -22,6 +22,7 @@ def test_a_built_in_system_reads_back_as_itself(name):
     [
         ("dx/dt = a*x  # growth; plain\na = 1/2", "flow"),
         ("x′ = a*x; a = 0.5", "flow"),
+        ("ẋ = a*x, a=0.5", "flow"),
         ("x_{n+1} = a*x_{n}\n\na=.5", "map"),
         ("x[k + 1] = a*x[k]\r\na = 5e-1", "map"),
     ],
@@ -33,11 +34,27 @@ def test_ways_of_writing_a_system(text, kind):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "no equation"), ("x' = y\ny(n+1) = x", "mix"), ("x' = 1\nx' = 2", "twice"), ("x' + 1", "no name")],
+    [
+        ("", "no equation"),
+        ("x = -x", "no equation"),
+        ("x' = y\ny(n+1) = x", "mix"),
+        ("x' = 1\nx' = 2", "twice"),
+        ("x' + 1", "no name"),
+    ],
 )
 def test_a_wrong_system_is_explained(text, cause):
     with pytest.raises(InputError, match=cause):
         read_system(text)
+
+
+def test_edited_equations_are_not_called_by_the_built_in_name():
+    text = system_text(BUILT_IN["lorenz"].system)
+    assert read_system(text.replace("28", "29"), "lorenz").name == "lorenz"
+    assert read_system("x' = -x", "lorenz").name == "my-system"
+    for wrong in ("x' = q", "x' = a; a = b; b = a", "x' = a; a = nan", "if' = 1"):
+        with pytest.raises(InputError) as error:
+            read_system(wrong, "lorenz")
+        assert "lorenz" not in str(error.value)
 
 
 @given(st.text("xya'=()n+1*/;\n .#", max_size=25))

@@ -32,6 +32,12 @@ def test_own_equations_with_definitions_and_a_swept_order():
     assert run["x"][:, -1] == pytest.approx([0.42758, np.exp(-1)], abs=1e-4)
 
 
+def test_lines_give_defaults_that_a_setting_overrides():
+    text = "x(n+1) = a*x + b\na = 2, b = 1"
+    assert simulate(text, start=1, iterations=2)["x"].tolist() == [1, 3, 7]
+    assert simulate(text.splitlines(), a=[2, 3], start=1, iterations=2)["x"][:, -1].tolist() == [7, 13]
+
+
 def test_results_as_a_table_and_as_text():
     found = lyapunov("logistic", a=[2.5, 3.2, 3.9, 4.5], check_step=False)
     table = found.table()
@@ -55,7 +61,10 @@ def test_results_as_a_table_and_as_text():
         ("lorenz", {"method": "restarts"}, "Did you mean 'restart'"),
         ("lorenz", {"threads": 0}, "whole number"),
         ("lorenz", {"kind": "map"}, "your own equations"),
-        (["x"], {}, "dict of equations"),
+        (5, {}, "dict of equations"),
+        ("lorenz", {"dt": 0.1}, "Did you mean 'step'"),
+        ("x' = -x", {"dt": 0.1, "start": 1, "duration": 1}, "Did you mean 'step'"),
+        ("x' = -x", {"start": 1, "iterations": 5}, "is a flow"),
         ({"x": "a*x"}, {"start": 1, "iterations": 5}, "Unknown name 'a'"),
         ({"x": "x"}, {"b": 1, "start": 1, "iterations": 5}, "Unknown setting 'b'"),
         ({"x": "x"}, {"start": 1, "step": 0.1}, "duration"),

@@ -38,6 +38,8 @@ def value(text, x=0.7, **parameters):
         ("min(3, x, 2) + max(x, 1) + clip(x, 0, 0.5)", 2.2),
         ("sign(x - 0.7) + heaviside(0)", 0.5),
         ("x\n  + 1", 1.7),
+        ("√x*2 + √(x + 1) + √x^2", 2 * math.sqrt(0.7) + math.sqrt(1.7) + 0.7),
+        ("x.^2 .* 3 + 1./x + x./2 + 2.^x", 1.47 + 1 / 0.7 + 0.35 + 2**0.7),
     ],
 )
 def test_reads_what_people_type(text, expected):
@@ -68,6 +70,23 @@ def test_definitions_come_in_any_order():
         ("x + rh0", "rh0", "Did you mean 'rho'"),
         ("1 + sinn(x)", "sinn", "Did you mean 'sin'"),
         ("x + e", "e", "parameters"),
+        ("1 + rhox", "rhox", r"write rho\*x\."),
+        ("cos(ρxt)", "ρxt", r"write ρ\*x\*t\."),
+        ("rhox(1 - x)", "rhox", r"write rho\*x\*\("),
+        ("x(1 - x)", "x(", r"write x\*\("),
+        ("pi(1 - x)", "pi(", r"write pi\*\("),
+        ("ρ(t - 1)", "ρ(", r"write ρ\*\("),
+        ("-x(t)", "x(t)", r"leave out the \(t\)"),
+        ("x(n+1)", "x(", "later value"),
+        ("H(x)", "H", "Unknown function 'H'.*heaviside"),
+        ("sin x", "sin", r"as in sin\(x\)"),
+        ("sinhx", "sinh", r"write sinh\(x\)"),
+        ("sin*x", "sin", "is a function"),
+        ("sin^2(x)", "sin", r"write sin\(x\)\^2"),
+        ("np.cos² x", "np.cos", r"write cos\(x\)²"),
+        ("tan^-1(x)", "tan", "inverse"),
+        ("-x' - x", "' - x", "derivative"),
+        ("0,5*x", ",5", "decimal point"),
         ("(x + 1))", ")", "an operator or the end"),
         ("sin(x", "", "',' or '\\)'"),
         ("x + * 2", "* 2", "a number, a name"),
@@ -87,6 +106,13 @@ def test_an_error_points_at_the_spot(text, spot, advice):
     *_, shown, caret = str(error.value).split("\n")
     assert shown[caret.index("^") :].startswith(spot)
     assert spot or caret.index("^") == len(shown)
+
+
+@pytest.mark.parametrize("text", ["x(t-1)", "x (t − tau)", "x[n-1]", "x_{n-1}", "g(x)", "H(x)"])
+def test_a_delay_or_an_unknown_function_is_not_taken_for_a_product(text):
+    with pytest.raises(InputError, match="delays are not" if text[0] == "x" else "Unknown function") as error:
+        value(text, tau=1)
+    assert "*" not in str(error.value)
 
 
 @pytest.mark.parametrize(

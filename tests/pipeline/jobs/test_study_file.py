@@ -66,6 +66,11 @@ def test_the_template_is_valid_with_and_without_its_comments(tmp_path):
         ("", "`name` is missing"),
         ('name = "s"', "nothing to do"),
         (SWEEP.replace('"s"', '"../S"'), "can't name a study"),
+        (SWEEP.replace('"s"', '"Liu"'), 'Write name = "liu"'),
+        (SWEEP + '[systems.j]\nkind = "flow"\nequations = "x(n+1) = x"', r"systems\.j.*belongs to a map"),
+        (SWEEP + "[systems.j]\nequations = 3", "expected a table"),
+        (SWEEP + '[systems.j.equations]\nx = "a"\nparameters = { a = 1 }', "move it above"),
+        (SWEEP + '[systems.j.equations]\nx = "x"\nkind = "map"', "move it above"),
         (SWEEP.replace("[[sweeps]]", "[sweeps]"), "double ones"),
         (SWEEP.replace("sweeps", "sweep"), "Did you mean 'sweeps'"),
         (SWEEP.replace("logistic", "logistics"), "Did you mean 'logistic'"),
@@ -95,3 +100,59 @@ def test_the_template_is_valid_with_and_without_its_comments(tmp_path):
 def test_a_wrong_file_gets_one_message(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        'kind = "map"\nequations = { x = "y", y = 1 }',
+        '[systems.j.equations]\n"x(n+1)" = "y(n)"\n"y_{n+1}" = 1',
+        'equations = ["x(n+1) = y", "y(n+1) = 1"]',
+        'equations = """\nx(n+1) = y\ny(n+1) = 1\n"""',
+    ],
+)
+def test_ways_of_giving_equations(tmp_path, equations):
+    system = load(tmp_path, f"{SWEEP}[systems.j]\n{equations}").own_systems["j"]
+    assert (system.kind, system.equations) == ("map", {"x": "y", "y": "1"})
+
+
+@pytest.mark.parametrize("rest", ["", "\n", "\nlast = 1\n"])
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [
+        ("parameters = { a = 1, α = 10 }", 'write "α" ='),
+        ("""equations = { x' = "y", y' = "-x" }""", """write "x'" ="""),
+        ('x’ = "y"', 'write "x’" ='),
+        ('dx/dt = "y"', 'write "dx/dt" ='),
+        ('equations = { x_{n+1} = "y" }', 'write "x_{n+1}" ='),
+        ("[systems.rössler]", 'write "rössler"'),
+        ("start = [0, −1]", "minus sign"),
+        ("x = “y − 1”", "curly"),
+        ("x = ‘y’", "curly"),
+        ("step = 0,01  # “small”", "write 0.01"),
+        ("parameters = { a = 0,45, b = 1 }", "write 0.45"),
+        ("parameters = { a = 1, b = 8/3 }", 'write "8/3"'),
+        ("a = -.5", "write -0.5"),
+        ("x = 1/2*y", 'write "1/2*y"'),
+        ('equations = { x = "y − 0,5", y = -max(x, 1)*a, z = "x" }', 'write "-max(x, 1)*a"'),
+        ("system = lorenz", 'write "lorenz"'),
+        ("trajectories = True", "lower case"),
+        ('equations = { x = "y",', "[systems.NAME.equations]"),
+        ("equations = {", "[systems.NAME.equations]"),
+        ('folder = "C:\\Users"', "single quotes"),
+        ('x = "a*y', "closing quote"),
+        ('system = "tent"', "twice"),
+    ],
+)
+def test_a_toml_slip_is_shown_with_its_fix(tmp_path, line, hint, rest):
+    before = SWEEP if hint == "twice" else 'name = "s"\n'
+    with pytest.raises(InputError) as error:
+        load(tmp_path, before + line + rest)
+    message, shown, _ = str(error.value).split("\n")
+    assert hint in message
+    assert shown.strip() == line
+
+
+def test_an_unquoted_line_in_a_list_is_not_taken_for_a_key(tmp_path):
+    with pytest.raises(InputError, match="each equation goes in quotes"):
+        load(tmp_path, "equations = [\n  x' = y,\n]")
