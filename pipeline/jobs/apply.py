@@ -17,6 +17,7 @@ from pipeline.imaging.settings import ImageSettings
 from pipeline.models.network_settings import NetworkSettings
 
 _MOST_REFERENCE_VECTORS = 4000
+_NEARLY = 0.95
 
 
 def find_model(lake: LakePath, name: str) -> dict[str, Any]:
@@ -129,7 +130,7 @@ def _like_training(
         signal = signal[first:last]
         notes.append(f"The model saw only the longest stretch without gaps: values {first + 1} to {last}.")
     (_, shortest, _), (skip, longest, _) = windows[0], windows[-1]
-    if len(signal) < shortest:
+    if len(signal) < _NEARLY * shortest:
         notes.append(
             f"The signal has {len(signal):,} values, unlike the training data's {shortest:,} or more."
         )
