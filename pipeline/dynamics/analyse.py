@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.dynamics.batch import MAX_STEPS, Analysis, Batch
-from pipeline.dynamics.follow import follow
+from pipeline.dynamics.follow import Expected, follow
 from pipeline.dynamics.orbits import RENORMALISE_EVERY, Orbits, in_groups, longest_horizon
 from pipeline.dynamics.results import Results
-from pipeline.dynamics.rule import FIRM_GROWTH, Finding
+from pipeline.dynamics.rule import Finding, contradicts
 from pipeline.dynamics.solve import trajectories
 from pipeline.dynamics.tangents import slanted
 from pipeline.dynamics.watch import SEGMENTS
@@ -16,8 +16,6 @@ from pipeline.errors import InputError
 
 _SPECTRUM = ("exponents", "error", "running", "running_time")
 _REFINEMENT = 4
-# E-folds that confirm chaos at the finer step.
-_CONFIRMING_GROWTH = 100.0
 # An orbit that overflows within this many steps may be stiff, and is tried at finer steps still.
 _SUDDEN = 2**12
 _FINEST = 64
@@ -74,27 +72,14 @@ def _interval_steps(batch: Batch, analysis: Analysis) -> int | None:
 
 def _changes_at_finer_step(batch: Batch, regime: np.ndarray, refinement: int = _REFINEMENT) -> np.ndarray:
     """Whether each orbit stops or starts being chaotic, or diverged, at a fraction of the step."""
-
     stretch = min(refinement, MAX_STEPS // batch.steps)
     frame, longest = slanted(len(batch.system.variables))[:1], longest_horizon(batch.steps * stretch)
-
-    def finer(rows: np.ndarray, steps: int, discard: int | None, firm_growth: float) -> Results:
-        part = replace(batch.take(rows), step=batch.step / refinement, steps=steps, discard=discard)
-        return follow(part, Orbits(part, frame, longest), longest, firm_growth)
-
-    def differs(rows: np.ndarray, again: np.ndarray) -> np.ndarray:
-        decided = (regime[rows] != "undecided") & (again != "undecided")
-        changed = decided & ((regime[rows] == "chaotic") != (again == "chaotic"))
-        return changed | ((regime[rows] == "diverged") != (again == "diverged"))
-
-    # A short run that confirms the label is enough; one that doesn't is repeated in full.
-    rows = np.arange(len(batch))
-    again = finer(rows, batch.steps, None, _CONFIRMING_GROWTH)
-    if len(rows := rows[differs(rows, again.regime)]):
-        again.put(
-            rows, finer(rows, batch.steps * stretch, batch.discard and batch.discard * stretch, FIRM_GROWTH)
-        )
-    changed = differs(np.arange(len(batch)), again.regime)
+    # A short run that confirms the label is enough. One that doesn't goes on for the whole duration at
+    # least, and until the half that is judged lies beyond the transient.
+    expected = Expected(regime, stretch * max(batch.steps, 2 * (batch.discard or 0)))
+    finer = replace(batch, step=batch.step / refinement, discard=None)
+    again = follow(finer, Orbits(finer, frame, longest), longest, expected)
+    changed = contradicts(regime, again.regime)
     stiff = np.flatnonzero(
         ~changed & (again.horizon < _SUDDEN * batch.step / refinement) & (again.regime == "diverged")
     )

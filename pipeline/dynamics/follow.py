@@ -10,12 +10,30 @@ from pipeline.dynamics.graph import Graph
 from pipeline.dynamics.orbits import EVENTS, Events, Orbits, Stretch
 from pipeline.dynamics.report import Window, report, window_of
 from pipeline.dynamics.results import Results
-from pipeline.dynamics.rule import FIRM_GROWTH, OPEN, Evidence, Traits, judge
+from pipeline.dynamics.rule import (
+    FIRM_GROWTH,
+    OPEN,
+    REGIME_OF,
+    Evidence,
+    Judgement,
+    Traits,
+    contradicts,
+    judge,
+)
 from pipeline.dynamics.shape import Envelope, shape_of
 from pipeline.dynamics.watch import EIGHTH, HALF, HIGH, LOW, SEGMENTS
 
 # Shorter runs are continued before they are judged at all.
 _LEAST_JUDGED = 1024
+# E-folds that confirm chaos where it is expected.
+_CONFIRMING_GROWTH = 100.0
+
+
+class Expected(NamedTuple):
+    """Regimes found before, which a run must be `steps` long to contradict."""
+
+    regime: np.ndarray
+    steps: int
 
 
 class _History(NamedTuple):
@@ -32,7 +50,7 @@ class _History(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def follow(batch: Batch, orbits: Orbits, longest: int | None, firm_growth: float = FIRM_GROWTH) -> Results:
+def follow(batch: Batch, orbits: Orbits, longest: int | None, expected: Expected | None = None) -> Results:
     """Continues to at most `longest` steps. With None, it stops at the batch's own length."""
     count, dimension = batch.starts.shape
     traits = _traits(batch, orbits)
@@ -75,7 +93,7 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None, firm_growth: float
             overflowed=overflowed,
             repeated_before=history.repeated,
         )
-        judgement = judge(traits, evidence, final, firm_growth)
+        judgement = _judge(traits, evidence, final, expected, history.rows, marks[-1])
         still_open = judgement.finding == OPEN
         # Open orbits are written too, and overwritten later: that is cheaper than picking out the rest.
         if results is None:
@@ -87,6 +105,18 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None, firm_growth: float
         history = _chosen(history._replace(repeated=~np.isnan(judgement.period)), still_open)
         orbits.of_rate = evidence.shape.accumulating
         orbits.keep(still_open)
+
+
+def _judge(
+    traits: Traits, evidence: Evidence, final: bool, expected: Expected | None, rows: np.ndarray, steps: int
+) -> Judgement:
+    if expected is None:
+        return judge(traits, evidence, final, FIRM_GROWTH)
+    regime = expected.regime[rows]
+    judgement = judge(traits, evidence, final, np.where(regime == "chaotic", _CONFIRMING_GROWTH, FIRM_GROWTH))
+    if steps < expected.steps:
+        judgement.finding[contradicts(regime, REGIME_OF[judgement.finding]) & ~evidence.overflowed] = OPEN
+    return judgement
 
 
 def _advance(orbits: Orbits, marks: np.ndarray, middle: int, judged: bool) -> Stretch:

@@ -8,11 +8,10 @@ from pipeline.dynamics.batch import Batch
 from pipeline.dynamics.exponents import accumulated, kaplan_yorke, of_vector, sharpened, total
 from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
 from pipeline.dynamics.results import PEAKS, Results
-from pipeline.dynamics.rule import FINDINGS, REGULAR_GROWTH, Evidence, Judgement
+from pipeline.dynamics.rule import FINDINGS, REGIME_OF, REGULAR_GROWTH, Evidence, Judgement
 from pipeline.dynamics.shape import Envelope
 from pipeline.dynamics.watch import ANCHOR, EIGHTH, HALF, HIGH, LOW, SQUARES, SUM
 
-_REGIMES = np.array([finding.value[0] for finding in FINDINGS])
 _REASONS = np.array([finding.value[1] for finding in FINDINGS], object)
 
 
@@ -47,7 +46,7 @@ def report(
     marks: np.ndarray,
     orbits: Orbits,
 ) -> Results:
-    regime = _REGIMES[judgement.finding]
+    regime = REGIME_OF[judgement.finding]
     regular = np.isin(regime, ("equilibrium", "periodic", "quasiperiodic"))
     estimate = sharpened(evidence.estimate, seen.tapered, regular & evidence.continued)
     # A Caputo system's exponents come to their limits like 1 / time, which no scatter shows.

@@ -45,11 +45,19 @@ class Finding(Enum):
 
 
 FINDINGS = tuple(Finding)
+REGIME_OF = np.array([finding.value[0] for finding in FINDINGS])
 OPEN = -1
 
 
 def code(finding: Finding) -> int:
     return FINDINGS.index(finding)
+
+
+def contradicts(regime: np.ndarray, again: np.ndarray) -> np.ndarray:
+    """Whether each orbit stops or starts being chaotic, or diverged."""
+    decided = (regime != "undecided") & (again != "undecided")
+    changed = decided & ((regime == "chaotic") != (again == "chaotic"))
+    return changed | ((regime == "diverged") != (again == "diverged"))
 
 
 class Traits(NamedTuple):
@@ -91,7 +99,7 @@ class _Growth(NamedTuple):
     contracting: np.ndarray  # they do
 
 
-def judge(traits: Traits, evidence: Evidence, final: bool, firm_growth: float) -> Judgement:
+def judge(traits: Traits, evidence: Evidence, final: bool, firm_growth: float | np.ndarray) -> Judgement:
     """Leaves OPEN what a longer run could change, unless this horizon is `final`."""
     shape, gained = evidence.shape, total(evidence.growth[HALF:])
 
@@ -147,7 +155,7 @@ def judge(traits: Traits, evidence: Evidence, final: bool, firm_growth: float) -
 
 
 def _growth(
-    traits: Traits, evidence: Evidence, cycles: np.ndarray, final: bool, firm_growth: float
+    traits: Traits, evidence: Evidence, cycles: np.ndarray, final: bool, firm_growth: float | np.ndarray
 ) -> _Growth:
     segments, (exponents, errors, steps, _, _) = evidence.growth, evidence.estimate
     quarters = total(segments[HALF:].reshape(4, EIGHTH, -1).swapaxes(0, 1))

@@ -223,6 +223,13 @@ def test_a_blow_up_is_step_sensitive_only_if_a_smaller_step_cures_it():
     assert lyapunov(**flow(1, x="x^2"), check_step=False).step_sensitive == -1
 
 
+@pytest.mark.parametrize(("wakes", "transient"), [(150, None), (450, 500)])
+def test_an_early_rest_at_the_finer_step_does_not_contradict_later_chaos(wakes, transient):
+    lorenz = {"x": "10*(y - x)", "y": f"(19 + 9*tanh(t - {wakes}))*x - y - x*z", "z": "x*y - 8/3*z"}
+    found = lyapunov(**flow([1, 1, 1], duration=520, **lorenz), transient=transient)
+    assert (found.regime, found.step_sensitive) == (C, 0)
+
+
 def test_only_unclear_orbits_are_continued():
     assert lyapunov("logistic", a=[3.2, 3.9, 2.9999], iterations=2000).horizon.tolist() == [
         2000,
