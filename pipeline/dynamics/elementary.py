@@ -28,17 +28,25 @@ class Arithmetic:
         lanes = getattr(kind, "count", None)
         self.suffix = f"v{lanes}f64" if lanes else "f64"
         self.bits = ir.VectorType(ir.IntType(64), lanes) if lanes else ir.IntType(64)
+        self._written: dict[tuple[Any, ...], ir.Value] = {}
 
     def __call__(self, instruction: str, *arguments: Any) -> ir.Value:
         """An instruction such as "fmul", or an intrinsic such as "floor"."""
         values = [self.kind(float(each)) if isinstance(each, int | float) else each for each in arguments]
+        # Earlier results are reused, so that a sine and its cosine share most of their work.
+        key = (instruction, *values)
+        if key not in self._written:
+            self._written[key] = self._write(instruction, values)
+        return self._written[key]
+
+    def _write(self, instruction: str, values: list[Any]) -> ir.Value:
         if hasattr(self.builder, instruction):
             return getattr(self.builder, instruction)(*values)
         name = f"llvm.{instruction}.{self.suffix}"
         return self.builder.call(declare(self.builder.module, name, self.kind, len(values)), values)
 
     def choose(self, left: ir.Value, comparison: str, right: float, then: Any, otherwise: Any) -> ir.Value:
-        return self("select", self.builder.fcmp_ordered(comparison, left, self.kind(right)), then, otherwise)
+        return self("select", self("fcmp_ordered", comparison, left, right), then, otherwise)
 
     def clip(self, x: ir.Value, low: float, high: float) -> ir.Value:
         return self.choose(x, "<", low, low, self.choose(x, ">", high, high, x))

@@ -9,6 +9,7 @@ from typing import Any
 import numba.extending
 import numpy as np
 from filelock import FileLock
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
 from pipeline.cache import cache_folder
@@ -22,9 +23,18 @@ _CACHE_LINE = 64
 _numba: Any = numba
 intrinsic: Callable[[Callable[..., Any]], Any] = _numba.extending.intrinsic
 
-kernel: Callable[[Callable[..., Any]], Any] = _numba.njit(
-    **_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+kernel: Callable[[Callable[..., Any]], Any] = _numba.njit(**_INNER)
+# A call passes a block as some fifty numbers, which is felt in a kernel that is short and often called.
+inlined: Callable[[Callable[..., Any]], Any] = _numba.njit(**_INNER, forceinline=True)
+
+
+class _Cache(FunctionCache):
+    """Loads without numba's library of implementations, which imports SciPy and only compiling needs."""
+
+    def load_overload(self: Any, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -34,7 +44,8 @@ def entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
     folder = cache_folder(f"solvers/{hashlib.sha256(sources).hexdigest()[:16]}")
     with global_compiler_lock:
         users_choice, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(folder)
-        dispatcher = _numba.njit(**_OPTIONS, nogil=True, cache=True, no_cfunc_wrapper=True)(function)
+        dispatcher = _numba.njit(**_OPTIONS, nogil=True, no_cfunc_wrapper=True)(function)
+        dispatcher._cache = _Cache(function)
         _numba.config.CACHE_DIR = users_choice
     ready = set()
 

@@ -19,9 +19,11 @@ _DOUBLE, _INDEX, _POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
 # They may be the same array, since each column is read before it is written.
 SIGNATURE = ir.FunctionType(ir.VoidType(), [_DOUBLE, _POINTER, _POINTER, _POINTER, _INDEX, _INDEX])
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_double, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 2)
-_VECTOR_WIDTH = 8
 # Beyond this many nodes, optimising would take seconds.
 _LARGEST_OPTIMISED = 2_500
+# Up to this many, functions are written out in place, and several vectors at once hide their latency.
+_LARGEST_UNROLLED = 100
+_WIDTHS, _UNROLLED_WIDTHS = (8, 1), (16, 8, 1)
 _INSTRUCTIONS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negative": "fneg"}
 _INSTRUCTIONS |= {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
 
@@ -49,28 +51,30 @@ class MachineFunction:
 
 
 class _Writer:
-    """Writes one loop over vectors of orbits and one over the rest.
+    """Writes a loop over vectors of orbits for each width, down to single ones.
 
-    No operation of the user's is fused or reordered, so both loops give the same bits.
+    No operation of the user's is fused or reordered, so all loops give the same bits.
     """
 
     def __init__(self, module: ir.Module, graph: Graph, outputs: list[int], dimension: int) -> None:
         self.module, self.graph, self.outputs, self.dimension = module, graph, outputs, dimension
         self.slopes = graph.tangents(outputs)
+        self.unrolled = len(graph.nodes) <= _LARGEST_UNROLLED
         function = ir.Function(module, SIGNATURE, "evaluate")
         self.time, self.states, self.parameters, self.out, self.width, self.tangents = function.args
         self.builder = ir.IRBuilder(function.append_basic_block())
 
     def write(self) -> None:
-        whole = self.builder.and_(self.width, _INDEX(-_VECTOR_WIDTH))
-        with self.loop(_INDEX(0), whole, _VECTOR_WIDTH) as lane:
-            self.write_orbits(ir.VectorType(_DOUBLE, _VECTOR_WIDTH), lane)
-        with self.loop(whole, self.width, 1) as lane:
-            self.write_orbits(_DOUBLE, lane)
+        done = _INDEX(0)
+        for width in _UNROLLED_WIDTHS if self.unrolled else _WIDTHS:
+            whole = self.builder.and_(self.width, _INDEX(-width))
+            with self.loop(done, whole, width) as lane:
+                self.write_orbits(ir.VectorType(_DOUBLE, width) if width > 1 else _DOUBLE, lane)
+            done = whole
         self.builder.ret_void()
 
     def write_orbits(self, kind: ir.Type, lane: ir.Value) -> None:
-        builder, values = self.builder, dict[int, ir.Value]()
+        builder, values, do = self.builder, dict[int, ir.Value](), Arithmetic(self.builder, kind)
 
         def cell(array: ir.Value, column: ir.Value, rows: int, row: float) -> ir.Value:
             line = builder.add(builder.mul(column, _INDEX(rows)), _INDEX(int(row)))
@@ -89,7 +93,7 @@ class _Writer:
                         cell(array, column, self.dimension, value), typ=kind, align=8
                     )
                 else:
-                    values[position] = self.operation(kind, operation, [values[a] for a in arguments], value)
+                    values[position] = self.operation(do, operation, [values[a] for a in arguments], value)
 
         def store(positions: list[int], column: ir.Value) -> None:
             for row, position in enumerate(positions):
@@ -104,14 +108,14 @@ class _Writer:
                 compute(needed, column)
                 store(self.slopes, column)
 
-    def operation(self, kind: ir.Type, name: str, arguments: list[Any], value: float) -> ir.Value:
-        builder = self.builder
+    def operation(self, do: Arithmetic, name: str, arguments: list[Any], value: float) -> ir.Value:
+        builder, kind = self.builder, do.kind
         if name == "number":
             return kind(value)
         if name == "time":
             return _each_lane(builder, kind, lambda: self.time, [])
         if name in _INSTRUCTIONS:
-            return Arithmetic(builder, kind)(_INSTRUCTIONS[name], *arguments)
+            return do(_INSTRUCTIONS[name], *arguments)
         if name in COMPARISONS:
             compare = builder.fcmp_unordered if name == "!=" else builder.fcmp_ordered
             return builder.select(compare(name, *arguments), kind(1.0), kind(0.0))
@@ -123,13 +127,15 @@ class _Writer:
             undefined = builder.fcmp_unordered("uno", arguments[0], arguments[0])
             return builder.select(builder.or_(first, undefined), *arguments)
         if name == "finite or zero":
-            finite = builder.fcmp_ordered("<", self.operation(kind, "abs", arguments, 0), kind(math.inf))
+            finite = builder.fcmp_ordered("<", do("fabs", *arguments), kind(math.inf))
             return builder.select(finite, arguments[0], kind(0.0))
+        if name in ELEMENTARY and self.unrolled:
+            return ELEMENTARY[name](do, *arguments)
         return builder.call(self.function(kind, name, len(arguments)), arguments)
 
     def function(self, kind: ir.Type, name: str, count: int) -> ir.Function:
         """One of our own elementary functions, or else the C library's, called for each lane."""
-        function = declare(self.module, f"{name}.{'single' if kind == _DOUBLE else 'vector'}", kind, count)
+        function = declare(self.module, f"{name}.{getattr(kind, 'count', 1)}", kind, count)
         if function.is_declaration:
             function.linkage = "internal"
             builder = ir.IRBuilder(function.append_basic_block())
@@ -162,7 +168,7 @@ def _each_lane(builder: ir.IRBuilder, kind: ir.Type, compute: Any, arguments: li
     if kind == _DOUBLE:
         return compute(*arguments)
     result = kind(0.0)
-    for lane in map(_INDEX, range(_VECTOR_WIDTH)):
+    for lane in map(_INDEX, range(kind.count)):
         value = compute(*(builder.extract_element(argument, lane) for argument in arguments))
         result = builder.insert_element(result, value, lane)
     return result

@@ -23,7 +23,8 @@ EVENTS = 256
 RENORMALISE_EVERY = 16
 _LEAST_CONTINUATION = 32
 _LEAST_HORIZON = 2**19
-_GROUP_BYTES = 24e6
+# Each group waits for its slowest orbit, so large ones are quicker.
+_GROUP_BYTES = 64e6
 
 
 class Events(NamedTuple):

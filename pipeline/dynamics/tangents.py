@@ -7,7 +7,8 @@ import numpy as np
 
 from pipeline.dynamics.batch import MAX_MAGNITUDE
 from pipeline.dynamics.block import Block
-from pipeline.dynamics.kernels import aligned, kernel
+from pipeline.dynamics.kernels import aligned, inlined, kernel
+from pipeline.dynamics.vectors import logarithm
 
 # A vector that is wiped out, as on a superstable cycle, counts as shrinking to the rounding error.
 WIPED = 2.0**-52
@@ -22,6 +23,7 @@ class Frame(NamedTuple):
     product: np.ndarray  # (tangents, width): growth whose logarithm is not taken yet
     alive: np.ndarray  # (width)
     dot: np.ndarray  # (variables * width)
+    norm: np.ndarray  # (width)
     # Growth since `middle`, weighted by sin^2 and sin^4 of the way to the end. Fading in and out cancels
     # the swing along a cycle or torus, which a plain mean keeps as an error of order 1 / time.
     middle: int
@@ -39,15 +41,15 @@ def slanted(dimension: int) -> np.ndarray:
 def new_frame(block: Block, every: int, is_map: bool, lived: np.ndarray, middle: int) -> Frame:
     product = aligned((block.tangents, block.width))
     product[:] = 1
-    alive, dot = aligned((block.width,)), aligned((block.columns[0].size,))
+    alive, dot, norm = (aligned((size,)) for size in (block.width, block.columns[0].size, block.width))
     tapered = np.zeros((2, block.tangents + 1, block.width))
-    return Frame(every, is_map, lived, product, alive, dot, middle, tapered, np.zeros(product.shape))
+    return Frame(every, is_map, lived, product, alive, dot, norm, middle, tapered, np.zeros(product.shape))
 
 
-@kernel
+@inlined
 def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n: int) -> None:
     """Modified Gram-Schmidt at step n. The same combinations are applied to the vectors' whole memory."""
-    columns, alive, dot = block.columns, frame.alive, frame.dot
+    columns, alive, dot, norm = block.columns, frame.alive, frame.dot, frame.norm
     dimension, width = columns.shape[1], block.width
     least = WIPED
     for _ in range(previous + 1, n if frame.is_map else 0):
@@ -65,18 +67,33 @@ def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n
         for earlier in range(1, c):
             _dot(columns, c, earlier, dot)
             _combine(block, c, earlier, dot)
-        _dot(columns, c, c, dot)
+        _normalise(block, c, norm, dot)
         product, unusual = frame.product[c - 1], 0
         for lane in range(width):
-            norm = math.sqrt(dot[lane])
-            factor = _RANGE if norm > _RANGE else norm
-            factor = factor if norm > least else wiped
+            length = norm[lane]
+            factor = _RANGE if length > _RANGE else length
+            factor = factor if length > least else wiped
             total = product[lane] * (factor if alive[lane] > 0 else 1.0)
-            product[lane], dot[lane] = total, 1 / norm if norm > 0 else 0.0
+            product[lane] = total
             unusual += (alive[lane] > 0) & ((total > _RANGE) | (total < 1 / _RANGE) | (dot[lane] == 0))
-        _combine(block, c, c, dot)
         if unusual:
             _mend(columns[c], c - 1, dot, product, growth[c - 1])
+
+
+@inlined
+def _normalise(block: Block, c: int, norm: np.ndarray, factor: np.ndarray) -> None:
+    """Sets `norm` to the length of vector c, and `factor` to zero if it is lost."""
+    columns = block.columns
+    if columns.shape[1] == 1 and len(block.rows) == 2:
+        # On a line, and without memory, there is no need for a root or a division.
+        for lane in range(block.width):
+            norm[lane], columns[c, 0, lane], factor[lane] = abs(columns[c, 0, lane]), 1.0, 1.0
+        return
+    _dot(columns, c, c, norm)
+    for lane in range(block.width):
+        length = math.sqrt(norm[lane])
+        norm[lane], factor[lane] = length, 1 / length if length > 0 else 0.0
+    _combine(block, c, c, factor)
 
 
 @kernel
@@ -99,9 +116,8 @@ def _mend(
 def take_logarithms(frame: Frame, growth: np.ndarray) -> None:
     for c in range(len(growth)):
         for lane in range(growth.shape[1]):
-            if frame.product[c, lane] != 1:
-                growth[c, lane] += math.log(frame.product[c, lane])
-                frame.product[c, lane] = 1
+            growth[c, lane] += logarithm(frame.product[c, lane])
+            frame.product[c, lane] = 1
 
 
 @kernel
@@ -118,7 +134,7 @@ def taper(frame: Frame, growth: np.ndarray, previous: int, n: int, end: int) -> 
             frame.tapered[1, c, lane] += weight * weight * gain
 
 
-@kernel
+@inlined
 def _dot(columns: np.ndarray, left: int, right: int, out: np.ndarray) -> None:
     for lane in range(columns.shape[2]):
         out[lane] = columns[left, 0, lane] * columns[right, 0, lane]
@@ -127,7 +143,7 @@ def _dot(columns: np.ndarray, left: int, right: int, out: np.ndarray) -> None:
             out[lane] += columns[left, i, lane] * columns[right, i, lane]
 
 
-@kernel
+@inlined
 def _combine(block: Block, target: int, source: int, factor: np.ndarray) -> None:
     """Takes `factor` times vector `source` from vector `target`, or scales it if they are the same."""
     rows, size, width = block.rows, len(factor), block.width

@@ -8,6 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from pipeline.dynamics.elementary import ELEMENTARY, Arithmetic
 from pipeline.dynamics.kernels import intrinsic
 
 LANES = 16
@@ -90,6 +91,16 @@ lesser = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", 
 greater = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 # An integer with one bit set for each lane in which the first is above the second.
 above = _binary(_bits, types.int64)
+
+
+@intrinsic
+def logarithm(_: Any, number: Any) -> Any:
+    """Of one float. Unlike `math.log`, it lets the loop around it be vectorised."""
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return ELEMENTARY["log"](Arithmetic(builder, ir.DoubleType()), values[0])
+
+    return types.float64(types.float64), write
 
 
 @intrinsic

@@ -33,6 +33,16 @@ def test_special_values(name):
         np.testing.assert_array_equal(ours(name, points), getattr(np, name)(points))
 
 
+def test_values_and_slopes_have_the_same_bits_in_small_and_large_systems_at_every_width():
+    small = {"x": "sin(x)*cos(x) + exp(x)*tanh(x) + log(x)"}
+    large = small | {"y": " + ".join(f"sin({k}*y)" for k in range(2, 60))}
+    points = np.linspace(0.1, 9, 16 + 8 + 1)[:, None]
+    alone = np.array([[part.item() for part in evaluate(System("s", "map", small), [x], [])] for x in points])
+    for equations in (small, large):
+        values, slopes = evaluate(System("s", "map", equations), points.repeat(len(equations), axis=1), [])
+        np.testing.assert_array_equal(np.stack([values[:, 0], slopes[:, 0, 0]], axis=1), alone)
+
+
 def test_extreme_arguments():
     assert (np.abs(ours("sin", 10.0 ** np.arange(300))) <= 1).all()
     assert ours("cos", [1e9]) == pytest.approx(math.cos(1e9), abs=1e-6)
