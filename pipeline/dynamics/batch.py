@@ -18,6 +18,8 @@ METHODS = ("full-memory", "restart")
 MAX_STEPS = 1_000_000_000
 # A variable beyond this has diverged.
 MAX_MAGNITUDE = 1e100
+# The mean steps to a firm label in the built-in sweeps, however short the run that was asked for.
+_USUAL_HORIZON = {"flow": 160_000, "map": 3_000}
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +122,8 @@ def estimate_seconds(batch: Batch, analysis: Analysis | None) -> float:
 
     if analysis is None:
         return run(2, batch.steps)
-    steps = 3 * max(batch.steps, 1_000) if analysis.converge else batch.steps
+    steps = batch.steps
+    if analysis.converge:
+        steps = max(steps * 3 // 2, _USUAL_HORIZON[batch.system.kind])
     checked = analysis.converge and analysis.check_step and batch.system.kind == "flow"
-    return 5e-6 + run(1 + dimension, steps) + checked * run(2, 4 * steps)
+    return 5e-6 + run(1 + dimension, steps) + checked * run(2, 3 * steps)
