@@ -3,6 +3,8 @@
 import json
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Annotated, Any
 
@@ -29,6 +31,11 @@ _CSV_COLUMNS = (
     *("dominant_frequency", "frequency_unit", "exponent", "exponent_unit", "zero_one", "map_name"),
     *("map_parameter", "map_residual", "samples", "dt", "time_unit", "model", "predicted"),
     *("model_probabilities", "notes", "error"),
+)
+# Notes that every file has, around the figure by which they differ.
+_ROUTINE = re.compile(
+    r"(Read (?:\d+ channels? of )?(?=[\d,]+ (?:rows|samples) )|.*Time is from .*: one sample every )"
+    r"([\d,.e+-]*\d)(.*)"
 )
 
 
@@ -121,15 +128,39 @@ def _quantity(value: float | None, unit: str | None, digits: int = 4) -> str:
     return "" if value is None else f"{float(f'{value:.{digits}g}'):g} {unit or ''}".strip()
 
 
-def _print_notes(results: list[Result]) -> None:
-    """Each note once: under its file if all of the columns share it."""
+def _notes_by_file(results: list[Result]) -> Iterator[tuple[str, str]]:
+    """A note names its column unless all of the file's columns share it."""
     for file, group in groupby(results, key=lambda result: result["file"]):
         columns = list(group)
         shared = [note for note in columns[0]["notes"] if all(note in column["notes"] for column in columns)]
-        own = [
-            f"Column {column['column']}: {note}"
-            for column in columns
-            for note in column["notes"]
-            if note not in shared
-        ]
-        print("\n" + "\n  ".join(map(_printable, [file, *shared, *own])))
+        yield from ((file, note) for note in shared)
+        for column in columns:
+            own = (note for note in column["notes"] if note not in shared)
+            yield from ((file, f"Column {column['column']}: {note}") for note in own)
+
+
+def _print_notes(results: list[Result]) -> None:
+    """Each note once, under the files that have it. Routine ones come first, their figure as a range."""
+    routine: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    others: dict[str, dict[str, None]] = defaultdict(dict)
+    for file, note in _notes_by_file(results):
+        if parts := _ROUTINE.fullmatch(note):
+            routine[parts[1], parts[3]][file] = parts[2]
+        else:
+            others[note][file] = None
+    total = len({result["file"] for result in results})
+    blocks: dict[str, list[str]] = defaultdict(list)
+    for (before, after), by_file in routine.items():
+        figures = sorted(by_file.values(), key=lambda figure: float(figure.replace(",", "")))
+        span = " to ".join(dict.fromkeys([figures[0], figures[-1]]))
+        blocks[_heading(list(by_file), total, most=3)].append(before + span + after)
+    for note, files in others.items():
+        blocks[_heading(list(files), total, most=total)].append(note)
+    for heading, notes in blocks.items():
+        print("\n" + "\n  ".join(map(_printable, [heading, *notes])))
+
+
+def _heading(files: list[str], total: int, most: int) -> str:
+    if len(files) == total > 1:
+        return "Every file"
+    return ", ".join(files[:most]) + f" and {len(files) - most:,} more" * (len(files) > most)

@@ -18,8 +18,7 @@ def poincare_section(trajectory: np.ndarray, variable: int, level: float | None 
     """
     if not 0 <= variable < len(trajectory):
         raise InputError(f"There is no variable {variable}. Give an index from 0 to {len(trajectory) - 1}.")
-    finite = np.logical_and.accumulate(np.isfinite(trajectory).all(axis=0))
-    trajectory = trajectory[:, : finite.sum()]
+    trajectory = _finite_part(trajectory)
     if trajectory.shape[1] < 4 or unit_range(trajectory[variable])[1] == 0:
         return np.empty((0, len(trajectory)))
     level = trajectory[variable].mean() if level is None else level
@@ -35,6 +34,21 @@ def poincare_section(trajectory: np.ndarray, variable: int, level: float | None 
     states = (_cubic_weights(position) * trajectory[:, windows]).sum(axis=1).T
     states[:, variable] = level
     return states
+
+
+def stroboscopic_section(trajectory: np.ndarray, dt: float, period: float, began: float = 0) -> np.ndarray:
+    """The states (times, d) at whole multiples of `period`, of an orbit (d, samples) from time `began`."""
+    trajectory = _finite_part(trajectory)
+    if (samples := trajectory.shape[1]) < 4:
+        return np.empty((0, len(trajectory)))
+    multiples = np.arange(math.ceil(began / period), math.floor((began + (samples - 1) * dt) / period) + 1)
+    positions = (multiples * period - began) / dt
+    first = (positions.astype(int) - 1).clip(0, samples - 4)
+    return (_cubic_weights(positions - first) * trajectory[:, first + np.arange(4)[:, None]]).sum(axis=1).T
+
+
+def _finite_part(trajectory: np.ndarray) -> np.ndarray:
+    return trajectory[:, : np.logical_and.accumulate(np.isfinite(trajectory).all(axis=0)).sum()]
 
 
 def _cubic_weights(x: np.ndarray) -> np.ndarray:

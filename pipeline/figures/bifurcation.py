@@ -30,6 +30,7 @@ def bifurcation(
     x_axis = swept_axis(cut.x_axis, cut.x)
     reach = np.r_[cell_edges(cut.x, x_axis), () if measured is None else measured.x]
     x_axis = replace(x_axis, limits=(float(reach.min()), float(reach.max())))
+    colour = "regime" if colour == "attractor" and (cut.outcomes.attractor < 0).all() else colour
     differences = None if other is None else _differences(cut, other)
     panels = [
         _band(cut, other, differences, measured),
@@ -38,7 +39,8 @@ def bifurcation(
     ]
     methods = list(cut.outcomes.exponents)
     caption = sentences(
-        "Regimes, bifurcation diagram and Lyapunov exponents.",
+        f"Bifurcation diagram of {cut.subject}: regimes, {panels[1].y.label} coloured by {colour}, "
+        "and Lyapunov exponents.",
         cut.note,
         "Solid exponents are by the {} method, dashed ones by {}.".format(*methods) if methods[1:] else "",
         "" if other is None or differences is None else _comparison(cut, other, differences),
@@ -113,7 +115,7 @@ def _diagram(cut: Cut, variable: str, colour: Colouring, measured: Measured | No
     if colour == "start":
         codes = np.indices(cut.ids.shape)[0]
         colours = dict(zip(_start_names(cut), cycle(NEUTRAL)))
-    elif colour == "attractor" and (cut.outcomes.attractor >= 0).any():
+    elif colour == "attractor":
         codes, colours = coded_attractors(cut.outcomes, with_regime=False)
     else:
         codes, colours = coded(cut.outcomes.regime)
@@ -171,6 +173,7 @@ def _exponent_limits(curves: list[Line]) -> tuple[float, float] | None:
     finite = [values for curve in curves if len(values := curve.y[np.isfinite(curve.y)])]
     if not finite:
         return None
-    low, high = min(0, *map(floor_of, finite)), max(0, *(float(values.max()) for values in finite))
+    high = max(0, *(float(values.max()) for values in finite))
+    low = min(0, *(floor_of(values, high) for values in finite))
     margin = 0.06 * (high - low) or 1.0
     return low - margin, high + margin

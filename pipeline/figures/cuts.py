@@ -23,7 +23,8 @@ class Outcomes:
 class Cut:
     """Orbits on a grid of rows and columns. A diagram's rows are starts, and it may have only one."""
 
-    name: str
+    name: str  # of the study
+    subject: str  # the system and the axes, as in "lorenz over ρ"
     kind: str  # "fractional", "ode" or "map"
     x_axis: str  # "" where nothing is swept
     x: np.ndarray  # ascending

@@ -8,6 +8,7 @@ from pipeline.figures.colours import SCALES
 from pipeline.figures.description import Axis, Heatmap, Line
 
 _MOST_TICKS, _LONGEST_TICK = 20, 18
+_OUTLYING = 3  # times the span of the other values and zero
 
 
 def cell_edges(centres: np.ndarray, axis: Axis) -> np.ndarray:
@@ -16,6 +17,21 @@ def cell_edges(centres: np.ndarray, axis: Axis) -> np.ndarray:
     halves = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
     edges = np.concatenate([places[:1] - halves[0], places[:-1] + halves, places[-1:] + halves[-1]])
     return np.exp(edges) if axis.log else edges
+
+
+def wrapped(curve: np.ndarray, turns: np.ndarray, joined: bool) -> np.ndarray:
+    """A curve (variable, time) with each angle that passes through a whole turn folded into one.
+
+    `turns` is NaN for a variable that is no angle. A `joined` curve gets a gap wherever it folds.
+    """
+    turns = turns[:, None]
+    laps = np.nan_to_num(np.floor(curve / turns + 0.5))
+    # An angle that only swings is moved whole, so that a swing about half a turn stays in one piece.
+    swings = np.ptp(curve, axis=1, keepdims=True) < turns
+    laps = np.where(swings, np.rint(np.median(laps, axis=1, keepdims=True)), laps)
+    curve = curve - laps * np.nan_to_num(turns)
+    folds = 1 + np.flatnonzero(np.diff(laps).any(axis=0))
+    return np.insert(curve, folds, np.nan, axis=1) if joined else curve
 
 
 def extremes(values: np.ndarray, bins: int) -> np.ndarray:
@@ -39,10 +55,12 @@ def thinned(line: Line, bins: int) -> tuple[np.ndarray, np.ndarray]:
     return line.x[kept], line.y[kept]
 
 
-def floor_of(values: np.ndarray) -> float:
-    """The least of these finite exponents, unless a few superstable ones would flatten all the others."""
-    low, usual, high = np.quantile(values, [0, 0.02, 1], method="higher")
-    return float(max(low, usual - (high - usual)) if high > usual else low)
+def floor_of(values: np.ndarray, top: float) -> float:
+    """The least of these finite exponents, unless a few superstable ones flatten a scale up to `top`."""
+    usual = min(0.0, float(np.quantile(values, 0.02, method="higher")))
+    span = max(0.0, top) - usual
+    kept = values[values >= usual - _OUTLYING * span]
+    return float(values.min() if len(kept) == len(values) or not span else min(kept.min(), usual - span))
 
 
 def colour_stops(heatmap: Heatmap) -> tuple[float, float, list[tuple[float, str]]]:
@@ -57,7 +75,7 @@ def colour_stops(heatmap: Heatmap) -> tuple[float, float, list[tuple[float, str]
     if heatmap.scale == "share" or not finite.size:
         low, high = 0.0, 1.0
     elif heatmap.scale == "signed":
-        low, high = floor_of(finite), float(finite.max())
+        low, high = floor_of(finite, finite.max()), float(finite.max())
         least = max(-low, high) / 10 or 1.0  # so that rounding errors on one side of zero stay pale
         low, high = min(low, -least), max(high, least)
         positions = np.interp(positions, [0, 0.5, 1], [0, low / (low - high), 1])

@@ -21,10 +21,13 @@ def sweep_map(cut: Cut, value: MapValue = "regime") -> Figure:
         layers = [Heatmap(cut.x, cut.y, lambda1, label, scale="signed", ids=cut.ids)]
         codes, colours = coded(outcomes.regime, {"diverged": REGIME_COLOURS["diverged"]})
         layers += [Heatmap(cut.x, cut.y, codes, "regime", colours, ids=cut.ids)] if colours else []
-        caption = ["Largest Lyapunov exponent.", cut.note, method_note(cut.kind, [method])]
+        caption = [f"Largest Lyapunov exponent of {cut.subject}.", cut.note, method_note(cut.kind, [method])]
     else:
         codes, colours = coded(outcomes.regime) if value == "regime" else coded_attractors(outcomes, True)
         layers = [Heatmap(cut.x, cut.y, codes, value, colours, ids=cut.ids)]
-        caption = ["Regimes." if value == "regime" else "Basins of attraction.", cut.note]
+        caption = [
+            f"{'Regimes' if value == 'regime' else 'Basins of attraction'} of {cut.subject}.",
+            cut.note,
+        ]
     panel = Panel(swept_axis(cut.y_axis, cut.y), layers, height=0.8)
     return Figure(swept_axis(cut.x_axis, cut.x), [panel], sentences(*caption))

@@ -1,6 +1,7 @@
 """Symbols and units as plain Unicode, which both renderers show alike."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -8,6 +9,9 @@ GREEK = {unicodedata.name(letter).split()[-1].lower(): letter for letter in "α�
 GREEK["lambda"] = "λ"
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_TOKEN = re.compile(r"[\d.]+(?:[eE][-+−]?\d+)?|\w+|\*\*|[<>=!]=|&&|\|\||\S")
+_SIGNS = {"-": "−", "–": "−", "**": "^", "×": "*", "·": "*", "⋅": "*", "∗": "*", "<=": "≤", ">=": "≥"}
+_BETWEEN_TERMS = {"+", "−", "<", ">", "≤", "≥", "==", "!=", "and", "or", "if", "else"}
 
 
 def symbol(name: str) -> str:
@@ -21,6 +25,34 @@ def symbol(name: str) -> str:
 
 def assignments(values: Mapping[str, float]) -> str:
     return ", ".join(f"{symbol(name)} = {value:.10g}" for name, value in values.items())
+
+
+def coordinates(values: Iterable[float]) -> str:
+    return "(" + ", ".join(f"{value:.10g}" for value in values) + ")"
+
+
+def formula(typed: str) -> str:
+    """An expression as a paper writes it: `-rho*x1**2` as −ρ x₁^2."""
+    tokens = [_SIGNS.get(token, token) for token in _TOKEN.findall(typed)]
+    written, divided, after_operand = [], [False], False  # `divided`: the current term, in each open bracket
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+        between_terms, text = token in _BETWEEN_TERMS and after_operand, token
+        if token == "*":
+            # A bare space would run two numbers together, or make a/b*c read as a/(b c).
+            text = " · " if divided[-1] or not re.match(r"[^\W\d]|[(\[]", following) else " "
+        elif between_terms or token == ",":
+            text, divided[-1] = f" {token} " if between_terms else ", ", False
+        elif token in ("/", "÷"):
+            divided[-1] = True
+        elif token in ("(", "["):
+            divided.append(False)
+        elif token in (")", "]"):
+            divided.pop()
+        elif token.isidentifier():
+            text = " " * after_operand + (token if following == "(" else symbol(token))
+        written.append(text)
+        after_operand = not between_terms and bool(re.match(r"[\w.)\]]", token))
+    return "".join(written)
 
 
 def power_of_ten(value: float) -> str:

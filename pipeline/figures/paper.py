@@ -2,32 +2,41 @@
 
 import io
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib.figure
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from pipeline.figures.colours import INK
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Layer, Line, Panel, Points
+from pipeline.figures.font import font_families
 from pipeline.figures.geometry import cell_edges, colour_stops, named_ticks, thinned, written_cells
 from pipeline.figures.notation import power_of_ten
 from pipeline.figures.page import WIDTHS, FileFormat, Width
+from pipeline.figures.png import to_png
 
 _DOTS_PER_INCH = 600
+_MEASURING_DOTS = 144
 _BINS = 4000
 _MOST_VECTOR_MARKS = 2000
 _MOST_VECTOR_VERTICES = 10_000
 _MARKERS = {"dot": "o", "ring": "o", "cross": "x"}
 _TEXT_SIZE = 7
+_ROUND_STEPS = (1, 2, 2.5, 5, 10)
 _STYLE: Any = {
     "text.parse_math": False,
     "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     "svg.hashsalt": "lyapscope",
+    "text.hinting": "none",  # so that text is as wide at any resolution as it was when measured
     "font.size": _TEXT_SIZE,
     "axes.labelsize": 8,
     "axes.linewidth": 0.6,
@@ -44,10 +53,10 @@ _STYLE: Any = {
     "legend.borderaxespad": 0.4,
     "legend.labelspacing": 0.25,
     "legend.columnspacing": 1.0,
-    "legend.handlelength": 1.3,
+    "legend.handlelength": 1.7,
     "legend.handletextpad": 0.4,
 }
-_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _drawing = threading.Lock()  # matplotlib's style is global, and is read until the file is written
 
 
@@ -67,7 +76,8 @@ def _draw_heatmap(axes: Any, layer: Heatmap, x: Axis, y: Axis) -> dict[str, Arti
     if layer.categories:
         return {name: Patch(color=colour, linewidth=0) for name, colour in layer.categories.items()}
     extend = "min" if (layer.values < low).any() else "neither"
-    axes.figure.colorbar(mesh, ax=axes, label=layer.name, extend=extend, pad=0.02, aspect=28)
+    ticks = MaxNLocator(7, steps=_ROUND_STEPS)
+    axes.figure.colorbar(mesh, ax=axes, label=layer.name, extend=extend, ticks=ticks, pad=0.02, aspect=28)
     return {}
 
 
@@ -89,10 +99,11 @@ def _draw(axes: Any, layer: Layer, x: Axis, y: Axis) -> dict[str, Artist]:
     elif isinstance(layer, Line):
         places = thinned(layer, _BINS) if layer.z is None else (layer.x, layer.y, layer.z)
         style: Any = {"color": colour, "linestyle": (0, (3, 1.8)) if layer.dashed else "-"}
-        style |= {"marker": "o", "markersize": 2} if layer.marked else {}
+        dots: Any = {"marker": "o", "markersize": 2} if layer.marked else {}
         dense = len(places[0]) > _MOST_VECTOR_VERTICES
-        axes.plot(*places, **style, linewidth=layer.width, zorder=2 + layer.width, rasterized=dense)
-        return {layer.key or layer.name: Line2D([], [], **style, linewidth=1.2)}
+        axes.plot(*places, **style, **dots, linewidth=layer.width, zorder=2 + layer.width, rasterized=dense)
+        # A key has no dot, which would fill the gap between its dashes.
+        return {layer.key or layer.name: Line2D([], [], **style, linewidth=0.9)}
     else:
         key = _draw_points(axes, layer, colour)
     return {layer.name: key}
@@ -111,18 +122,21 @@ def _draw_points(axes: Any, layer: Points, colour: str) -> Artist:
     return Line2D([], [], **style, markersize=4)
 
 
-def _dress(axes: Any, letter: str, axis: Axis) -> None:
+def _dress(axes: Any, letter: str, axis: Axis, inches: float) -> None:
+    """Ticks suit the planned length. Left to follow the real one, they change after their margin is set."""
     ruler = getattr(axes, f"{letter}axis")
     axes.set(**{f"{letter}label": axis.label})
+    room = int(np.clip(inches * 72 / (_TEXT_SIZE * (3.5 if letter == "x" else 2)), 2, 9))
+    ruler.set_major_locator(
+        MaxNLocator(room, steps=_ROUND_STEPS, integer=axis.whole, min_n_ticks=2 - axis.whole)
+    )
     if axis.log:
         axes.set(**{f"{letter}scale": "log"})
         low, high = sorted(ruler.get_data_interval())
-        if high < 30 * low:  # too few powers of ten to read it by
-            ruler.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
-        ruler.set_major_formatter(lambda value, _: f"{value:g}" if high < 30 * low else power_of_ten(value))
+        few_decades = high < 30 * low
+        ruler.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if few_decades else (1,), numticks=room))
+        ruler.set_major_formatter(lambda value, _: f"{value:g}" if few_decades else power_of_ten(value))
         ruler.set_minor_formatter(NullFormatter())
-    if axis.whole:
-        ruler.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     if axis.names:
         slanted = letter == "x" and sum(map(len, axis.names)) > 30
         ruler.set_ticks(*named_ticks(axis), **({"rotation": 40, "ha": "right"} if slanted else {}))
@@ -132,7 +146,7 @@ def _dress(axes: Any, letter: str, axis: Axis) -> None:
 
 
 def _dress_box(axes: Any, z: Axis) -> None:
-    _dress(axes, "z", z)
+    _dress(axes, "z", z, WIDTHS["single"])
     axes.view_init(elev=20, azim=-55)
     axes.set_box_aspect((1, 1, 0.9), zoom=0.9)
     for ruler in (axes.xaxis, axes.yaxis, axes.zaxis):
@@ -160,34 +174,45 @@ def _panel_inches(panel: Panel, figure: Figure, width: Width) -> float:
 
 def _compose(figure: Figure, width: Width) -> matplotlib.figure.Figure:
     heights = [_panel_inches(panel, figure, width) for panel in figure.panels]
-    page = matplotlib.figure.Figure(
-        figsize=(WIDTHS[width], 1), layout="compressed" if figure.square else "constrained"
-    )
+    layout = ConstrainedLayoutEngine(compress=figure.square)
+    page = matplotlib.figure.Figure(figsize=(WIDTHS[width], 1), dpi=_MEASURING_DOTS, layout=layout)
+    FigureCanvasAgg(page)
     shape = {"projection": "3d"} if figure.panels[0].z else {}
     column = page.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False, subplot_kw=shape)
     total, named = sum(heights) + 0.1 * len(heights) + 0.35, {""}
-    for axes, panel in zip(column[:, 0], figure.panels, strict=True):
+    for axes, panel, inches in zip(column[:, 0], figure.panels, heights, strict=True):
         keys: dict[str, Artist] = {}
         for layer in panel.layers:
             drawn = _draw(axes, layer, figure.x, panel.y)
             keys |= {name: key for name, key in drawn.items() if name not in named}
             named.update(keys)
-        _dress(axes, "y", panel.y)
+        _dress(axes, "y", panel.y, inches)
         if keys:
             total += _add_legend(axes, keys, WIDTHS[width] - 0.8)
-        if panel.z:
-            _dress_box(axes, panel.z)
-        elif figure.square:
+        if figure.square:
             axes.set_box_aspect(1)
-    _dress(column[-1, 0], "x", figure.x)
+    _dress(column[-1, 0], "x", figure.x, heights[0] if figure.square else WIDTHS[width] - 0.6)
+    if figure.panels[0].z:
+        _dress_box(column[0, 0], figure.panels[0].z)
     page.set_figheight(total)
     page.align_ylabels()
+    layout.execute(page)
+    page.set_layout_engine(None)  # or saving would draw it twice
     return page
 
 
-def to_file(figure: Figure, file_format: FileFormat, width: Width = "single") -> bytes:
+def _saved(page: Any, file_format: FileFormat) -> bytes:
+    if file_format == "png":
+        page.set_dpi(_DOTS_PER_INCH)
+        page.canvas.draw()
+        return to_png(np.asarray(page.canvas.buffer_rgba()), _DOTS_PER_INCH)
     file = io.BytesIO()
-    with _drawing, matplotlib.style.context(["default", _STYLE]):
-        page = _compose(figure, width)
-        page.savefig(file, format=file_format, dpi=_DOTS_PER_INCH, metadata=_UNDATED[file_format])
+    page.savefig(file, format=file_format, dpi=_DOTS_PER_INCH, metadata=_UNDATED[file_format])
     return file.getvalue()
+
+
+def to_files(figure: Figure, formats: Sequence[FileFormat], width: Width = "single") -> dict[str, bytes]:
+    """By format. The page is laid out once for all of them."""
+    with _drawing, matplotlib.style.context(["default", _STYLE, {"font.family": font_families()}]):
+        page = _compose(figure, width)
+        return {file_format: _saved(page, file_format) for file_format in formats}

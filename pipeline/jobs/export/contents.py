@@ -11,7 +11,7 @@ from lake.queries.fetch import Connection
 from lake.queries.orbits import typical_points
 from pipeline.figures.description import Figure
 from pipeline.figures.tables import Table
-from pipeline.jobs.export.folder import safe_name
+from pipeline.jobs.export.folder import safe_name, safe_names
 from pipeline.jobs.figures import scores
 from pipeline.jobs.figures.attractors import attractors_figure
 from pipeline.jobs.figures.orbits import equilibria_at, orbit_figure, orbit_views
@@ -41,8 +41,8 @@ def sweep_items(source: StoredSweep, fixed: dict[str, float], compare: StoredSwe
     x = next(iter(running + axes), None)
     diagram = partial(diagram_figure, source, x=x, fixed=fixed, detail=PRINT)
     measured = sweep_queries.recordings(source.connection, source.name)
-    for name in source.variables[:_MOST_VARIABLES]:
-        stem = f"bifurcation-{safe_name(name)}"
+    for name, safe in safe_names(source.variables[:_MOST_VARIABLES]).items():
+        stem = f"bifurcation-{safe}"
         yield stem, partial(diagram, variable=name, measured=measured)
         if x not in starts and any(
             len(source.axes[axis]) <= MOST_OVERLAID for axis in starts if axis in running
@@ -85,15 +85,16 @@ def orbit_items(source: StoredSweep, chosen: Sequence[int] | None) -> Iterator[I
         places = zip(source.axes.items(), np.unravel_index(point, source.shape), strict=True)
         at = {name: values[place] for (name, values), place in places}
         where = [f"{name}_{value + (name == 'start'):.10g}" for name, value in at.items()]
-        folder = safe_name("-".join([orbit.facts["regime"], *where]).lower())
+        folder = safe_name("-".join([orbit.facts["regime"], *where]))
         for view in orbit_views(orbit):
             yield f"{folder}/{view}", partial(orbit_figure, orbit, view)
         if len(source.start_axes) < len(at):
             yield f"{folder}/attractors", partial(attractors_figure, source, at)
         if "portrait" in orbit_views(orbit) and len(source.variables) > 2:
-            first, *others = source.variables[:_MOST_VARIABLES]
+            safe = safe_names(source.variables[:_MOST_VARIABLES])
+            first, *others = safe
             for other in others:
-                name = f"{folder}/portrait-{safe_name(first)}-{safe_name(other)}"
+                name = f"{folder}/portrait-{safe[first]}-{safe[other]}"
                 yield name, partial(orbit_figure, orbit, "portrait", (first, other))
     if chosen:
         yield "equilibria", partial(_equilibria, source, list(chosen))
@@ -105,19 +106,20 @@ def model_items(connection: Connection, study: str) -> Iterator[Item]:
         yield f"metrics-{split}", partial(scores.metrics_table, connection, study, split)
         yield f"classes-{split}", partial(scores.class_table, connection, study, split)
     names = [model["model"] for model in models]
+    folders = safe_names(names)
     for split in (split for split in splits if split in ("test", "cross-validation") and names):
         for view, draw in (("roc", scores.roc_figure), ("calibration", scores.calibration_figure)):
             if 1 < len(names) <= _MOST_CURVES:
                 yield f"{view}-{split}", partial(draw, connection, study, names, split)
             for name in names:
-                yield f"{safe_name(name)}/{view}-{split}", partial(draw, connection, study, [name], split)
+                yield f"{folders[name]}/{view}-{split}", partial(draw, connection, study, [name], split)
         for name in names:
             yield (
-                f"{safe_name(name)}/confusion-{split}",
+                f"{folders[name]}/confusion-{split}",
                 partial(scores.confusion_figure, connection, study, name, split),
             )
     for name in (model["model"] for model in models if model["head"] == "softmax" and model["image"]):
-        yield f"{safe_name(name)}/training", partial(scores.training_figure, connection, study, [name])
+        yield f"{folders[name]}/training", partial(scores.training_figure, connection, study, [name])
 
 
 def recordings_table(connection: Connection, study: str) -> Table:

@@ -4,8 +4,10 @@ import hashlib
 import json
 import re
 import shutil
+import unicodedata
 import uuid
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,15 +15,33 @@ from lake.files import remove_if_empty, replace_json
 from pipeline.errors import InputError
 
 LEDGER = ".lyapscope-export.json"
-_PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9]([a-z0-9_.+-]{0,78}[a-z0-9_])?")
+_RESERVED = re.compile(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))")  # by Windows
+_LONGEST_NAME, _SHORTENED_NAME = 100, 40  # in bytes, and in characters
+
+
+def _cleaned(name: str) -> str:
+    return _RESERVED.sub("_", re.sub(r"[^\w.+-]+", "_", name).strip(".-") or "_")
+
+
+def _folded(name: str) -> str:
+    """The same for names that some file system takes for one."""
+    return unicodedata.normalize("NFKD", name).upper().casefold()
+
+
+def safe_names(names: Iterable[str]) -> dict[str, str]:
+    """File names for one folder on any system. Only one that is too long or would clash gets a hash."""
+    safe = {name: _cleaned(name) for name in names}
+    uses = Counter(map(_folded, safe.values()))
+    for name, stem in safe.items():
+        clashes = uses[_folded(stem)] > 1 and name != _folded(stem)
+        if clashes or len(stem.encode()) > _LONGEST_NAME:
+            safe[name] = f"{stem[:_SHORTENED_NAME]}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return safe
 
 
 def safe_name(name: str) -> str:
-    """A file name on any system. One that had to change gets a hash, so that Chen and chen stay apart."""
-    if _PLAIN.fullmatch(name):
-        return name
-    stem = re.sub(r"[^\w+-]+", "_", name).strip("_-")[:40] or "name"
-    return f"{stem}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    """For a name that stands alone in its folder."""
+    return safe_names([name])[name]
 
 
 def _stamp(name: str, content: bytes) -> str:

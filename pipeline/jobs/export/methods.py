@@ -10,7 +10,15 @@ import numpy as np
 from lake.queries import sweeps as queries
 from lake.queries.fetch import Connection, Row
 from pipeline.dynamics.sweep import Grid
-from pipeline.figures.notation import assignments, listing, method_note, sentences, symbol
+from pipeline.figures.notation import (
+    assignments,
+    coordinates,
+    formula,
+    listing,
+    method_note,
+    sentences,
+    symbol,
+)
 from pipeline.jobs.export.model_methods import model_sentences
 from pipeline.jobs.export.references import Bibliography
 from pipeline.jobs.figures.sources import StoredSweep
@@ -37,10 +45,6 @@ def methods_text(connection: Connection, study: str) -> str:
     texts = [sentences(*paragraph) for paragraph in paragraphs]
     references = works.text() and f"References\n{works.text()}"
     return "\n\n".join(filter(None, [*texts, references])) + "\n"
-
-
-def _numbers(values: Iterable[float]) -> str:
-    return "(" + ", ".join(f"{value:.10g}" for value in values) + ")"
 
 
 def _values(values: np.ndarray) -> str:
@@ -76,7 +80,7 @@ def _orders(source: StoredSweep, grid: Grid) -> str:
     if not np.ptp(orders):
         return f"D is the Caputo derivative of order {orders[0, 0]:.10g}."
     listed = _per_variable("order", source.settings.order, orders, source)
-    return f"D is the Caputo derivative, of orders {listed} for ({', '.join(source.variables)})."
+    return f"D is the Caputo derivative, of orders {listed} for ({', '.join(map(symbol, source.variables))})."
 
 
 def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bibliography) -> Iterator[str]:
@@ -84,8 +88,10 @@ def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bib
     grid = source.settings.expand(system)
     batch = grid.batch
     side = {"map": "{}(n+1)", "ode": "d{}/dt", "fractional": "D {}"}[source.kind]
-    equations = "; ".join(f"{side.format(name)} = {text}" for name, text in system.equations.items())
-    defined = "; ".join(f"{name} = {text}" for name, text in system.definitions.items())
+    equations = "; ".join(
+        f"{side.format(symbol(name))} = {formula(str(text))}" for name, text in system.equations.items()
+    )
+    defined = "; ".join(f"{symbol(name)} = {formula(str(text))}" for name, text in system.definitions.items())
     if any((other.system, other.kind) == (system, source.kind) for other in earlier):
         yield f"A further sweep used the same equations of {system.name}."
     else:
@@ -103,7 +109,7 @@ def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bib
     if "start" not in grid.axes:
         yield f"The start was {_per_variable('start', source.settings.start, batch.starts, source)}."
     elif len(starts := source.settings.start) <= _MOST_LISTED:
-        yield f"The starts were {listing(list(map(_numbers, starts)))}."
+        yield f"The starts were {listing(list(map(coordinates, starts)))}."
     else:
         yield f"There were {len(starts):,} listed starts."
     orbits = "The orbit" if len(batch) == 1 else f"Each of the {len(batch):,} orbits"

@@ -18,9 +18,9 @@ from pipeline.figures.page import FileFormat, Width
 from pipeline.figures.tables import Table
 from pipeline.jobs.export import contents
 from pipeline.jobs.export.choices import chosen_points, read_values
-from pipeline.jobs.export.folder import Folder, filling, safe_name
+from pipeline.jobs.export.folder import Folder, filling, safe_name, safe_names
 from pipeline.jobs.export.methods import methods_text
-from pipeline.jobs.figures.files import figure_file, table_file
+from pipeline.jobs.figures.files import figure_file, figure_files, table_file
 from pipeline.jobs.figures.sources import StoredSweep
 from pipeline.jobs.figures.sweeps import comparable_sweeps, ranked_axes
 
@@ -78,8 +78,7 @@ def export_study(
 
 def _files(made: Figure | Table, options: Options) -> dict[str, bytes]:
     if isinstance(made, Figure):
-        drawn: dict[str, bytes] = {name: figure_file(made, name, options.width) for name in options.formats}
-        return drawn | {"csv": figure_file(made, "csv")}
+        return figure_files(made, options.formats, options.width) | {"csv": figure_file(made, "csv")}
     if not made.rows:
         return {}
     typeset = made.keeping(_IN_LATEX) if "accuracy_low" in made.columns else made
@@ -126,9 +125,10 @@ def _counterpart(source: StoredSweep, study: str | None, fixed: dict[str, float]
 
 
 def _add_images(connection: Connection, root: Path, folder: Folder, say: Callable[[str], None]) -> None:
-    records = []
-    for row in labelled_images(connection, folder.study):
-        name = "/".join(map(safe_name, (row["kind"], row["label"], row["sample_id"]))) + ".png"
+    records, rows = [], labelled_images(connection, folder.study)
+    safe = {key: safe_names(row[key] for row in rows) for key in ("kind", "label", "sample_id")}
+    for row in rows:
+        name = "/".join(names[row[key]] for key, names in safe.items()) + ".png"
         picture = stored_path(root, row.pop("path"))
         if not (picture.is_file() and picture.resolve().is_relative_to((root / STORE).resolve())):
             raise LakeError(

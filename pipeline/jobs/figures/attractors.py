@@ -4,9 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pipeline.dynamics.symmetries import angle_periods
 from pipeline.figures.cuts import coded_attractors
 from pipeline.figures.description import Axis, Figure, Line, Panel, Points
-from pipeline.figures.notation import assignments, sentences, symbol
+from pipeline.figures.geometry import wrapped
+from pipeline.figures.notation import sentences, symbol
+from pipeline.jobs.figures.settings import held_note
 from pipeline.jobs.figures.sources import Source
 from pipeline.jobs.figures.sweeps import held_places, points_at
 
@@ -31,14 +34,15 @@ def attractors_figure(source: Source, fixed: Mapping[str, float]) -> Figure | No
         if not name.startswith("attractor"):
             continue
         orbit = source.orbit(int(points[codes == code][0]))
-        x, y = orbit.trajectory[plane, orbit.trajectory.shape[1] // 2 :][:, -_MOST_VALUES:]
+        late = orbit.trajectory[plane, orbit.trajectory.shape[1] // 2 :][:, -_MOST_VALUES:]
         if orbit.facts["regime"] == "equilibrium":
-            layers.append(Points(x[-1:], y[-1:], name, colour, size=5))
+            layers.append(Points(late[0, -1:], late[1, -1:], name, colour, size=5))
         else:
+            turns = angle_periods(source.system, orbit.batch.parameters[0])[plane]
+            x, y = wrapped(late, turns, joined=source.kind != "map")
             layers.append(
                 Points(x, y, name, colour, 1.5) if source.kind == "map" else Line(x, y, name, colour, 0.4)
             )
     x_axis, y_axis = (Axis(symbol(source.variables[index])) for index in plane)
-    values = assignments({name: source.axes[name][place] for name, place in held.items()})
-    caption = sentences("Coexisting attractors.", f"At {values}." if values else "")
+    caption = sentences(f"Coexisting attractors of {source.system.name}.", held_note(source, points, held))
     return Figure(x_axis, [Panel(y_axis, layers, height=0.8)], caption)

@@ -1,6 +1,7 @@
 """Figures and tables as the bytes of a file."""
 
 import io
+from collections.abc import Sequence
 from typing import Literal
 
 from lake.formats import write_csv
@@ -17,9 +18,15 @@ def table_file(table: Table, file_format: Literal["csv", "tex"]) -> bytes:
     return text.getvalue().encode()
 
 
+def figure_files(figure: Figure, formats: Sequence[FileFormat], width: Width) -> dict[str, bytes]:
+    if not formats:
+        return {}
+    from pipeline.figures.paper import to_files
+
+    return to_files(figure, formats, width)
+
+
 def figure_file(figure: Figure, file_format: FileFormat | Literal["csv"], width: Width = "single") -> bytes:
     if file_format == "csv":
         return table_file(figure_table(figure), "csv")
-    from pipeline.figures.paper import to_file
-
-    return to_file(figure, file_format, width)
+    return figure_files(figure, [file_format], width)[file_format]

@@ -143,22 +143,30 @@ class StoredSweep:
             peaks.reshape(*shape, peaks.shape[1]),
         )
 
-    def orbit(self, point: int) -> Orbit:
+    def _facts_at(self, point: int) -> Row:
         _check_point(point, self.shape)
         if not (place := orbits.orbit_at(self.connection, self.name, self.number, point)):
             raise self._not_ready()
-        return self.orbit_from(_facts(self.connection, self.name, place["orbit_id"]) | place)
+        return _facts(self.connection, self.name, place["orbit_id"]) | place
 
-    def orbit_from(self, facts: Row) -> Orbit:
+    def batch_at(self, point: int) -> Batch:
+        return self._batch(self._facts_at(point))
+
+    def orbit(self, point: int) -> Orbit:
+        return self.orbit_from(self._facts_at(point))
+
+    def _batch(self, facts: Row) -> Batch:
         parameters = [facts["params"][name] for name in self.system.parameters]
         orders = np.array([facts["orders"]]) if facts["orders"] else None
         row = self.row
-        batch = Batch(
+        return Batch(
             self.system, np.array([parameters]), np.array([facts["start"]]), orders, row["step"], row["steps"]
         )
+
+    def orbit_from(self, facts: Row) -> Orbit:
         keys = self.connection, self.name, facts["orbit_id"]
         spectra = sorted(orbits.spectra(*keys), key=lambda spectrum: spectrum["method"] != self.methods[0])
-        return Orbit(batch, facts, spectra, lambda: orbits.signals(*keys))
+        return Orbit(self._batch(facts), facts, spectra, lambda: orbits.signals(*keys))
 
 
 def _check_point(point: int, shape: tuple[int, ...]) -> None:
@@ -208,9 +216,12 @@ class ComputedSweep:
         regime = np.asarray(results.regime, str)[points]
         return Outcomes(regime, self.attractors[points], {self.method: results.exponents[points]}, peaks)
 
-    def orbit(self, point: int) -> Orbit:
+    def batch_at(self, point: int) -> Batch:
         _check_point(point, self.shape)
-        batch = self.grid.batch.take([point])
+        return self.grid.batch.take([point])
+
+    def orbit(self, point: int) -> Orbit:
+        batch = self.batch_at(point)
         row = json_safe(
             {name: column.tolist()[0] for name, column in vars(self.results.take(np.array([point]))).items()}
         )

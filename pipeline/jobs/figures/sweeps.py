@@ -13,7 +13,8 @@ from pipeline.figures.bifurcation import Colouring, bifurcation
 from pipeline.figures.cuts import Cut, Measured
 from pipeline.figures.description import Figure
 from pipeline.figures.maps import MapValue, sweep_map
-from pipeline.figures.notation import assignments, sentences, symbol
+from pipeline.figures.notation import listing, sentences, symbol
+from pipeline.jobs.figures.settings import held_note
 from pipeline.jobs.figures.sources import Source
 
 MOST_OVERLAID = 8  # starts
@@ -93,17 +94,19 @@ def _cut(
     held = held_places(source, (x, y), fixed)
     places = held | {x: columns[None, :], y: rows[:, None]}
     points = np.broadcast_to(points_at(source, places), (len(rows), len(columns)))
-    values = {name: axes[name][place] + (name == "start") for name, place in held.items()}
-    note = sentences(f"At {assignments(values)}." if held else "", x_note, y_note)
+    outcomes = source.outcomes(points, variable)
+    note = sentences(held_note(source, points, held), x_note, y_note)
+    swept = listing(["the listed starts" if name == "start" else symbol(name) for name in (x, y) if name])
     return Cut(
         source.name,
+        source.system.name + f" over {swept}" * bool(swept),
         source.kind,
         x,
         axes[x][columns],
         y,
         axes[y][rows],
         points,
-        source.outcomes(points, variable),
+        outcomes,
         note,
     )
 

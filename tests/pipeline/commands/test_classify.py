@@ -141,3 +141,20 @@ def test_python_gives_what_the_command_gives(verdict):
     assert from_array["probabilities"] == from_command["probabilities"]
     with pytest.raises(InputError, match="100"):
         lyapscope.classify([1.0, 2.0, 1.5])
+
+
+def test_a_folders_routine_notes_are_printed_once_and_a_warning_stands_alone(classify):
+    def capture(count, dt, tail=""):
+        return "t,v\n" + lines(f"{index * dt},{SINE[index]}" for index in range(count)) + tail
+
+    files = {
+        "in/a.csv": capture(900, 10),
+        "in/b.csv": capture(2000, 2, "end\n"),
+        "in/c.csv": capture(1500, 2),
+    }
+    _, routine, warning = classify(files, "in").stdout.strip().split("\n\n")
+    heading, read, time = routine.splitlines()
+    assert heading == "Every file" and "Read 900 to 2,000 rows" in read and "every 2 to 10" in time
+    assert warning.splitlines()[0].endswith("b.csv") and "Skipped 1 line below" in warning
+    results = json.loads(classify({}, "in", "--format", "json").stdout)
+    assert [len(result["notes"]) for result in results] == [2, 3, 2]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.dynamics.sections import poincare_section, power_spectrum
+from pipeline.dynamics.sections import poincare_section, power_spectrum, stroboscopic_section
 
 pytestmark = pytest.mark.filterwarnings("error")
 TIME = np.arange(0, 20 * np.pi, 0.1)
@@ -32,3 +32,10 @@ def test_a_tones_power_lies_at_its_frequency_and_sums_to_its_variance():
 @pytest.mark.parametrize("length", [1, 2, 1000])
 def test_a_constant_has_no_power(length):
     assert not power_spectrum(np.ones(length), 1)[1].any()
+
+
+def test_a_strobe_keeps_the_phase_of_time_zero_between_samples():
+    late = np.hstack([HELIX[:, 100:], np.full((3, 90), np.nan)])
+    exact = [(0, 1, 2 * np.pi * turn) for turn in range(2, 10)]
+    np.testing.assert_allclose(stroboscopic_section(late, 0.1, 2 * np.pi, began=10), exact, atol=5e-6)
+    assert stroboscopic_section(HELIX * np.nan, 0.1, 1).shape == (0, 3)

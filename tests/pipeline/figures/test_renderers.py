@@ -18,7 +18,10 @@ from PIL import Image
 from pipeline.dynamics.batch import REGIMES
 from pipeline.figures.colours import NEUTRAL, REGIME_COLOURS, colours_of
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Line, Panel, Points
-from pipeline.figures.geometry import cell_edges, colour_stops, extremes
+from pipeline.figures.geometry import cell_edges, colour_stops, extremes, floor_of, wrapped
+from pipeline.figures.notation import formula
+from pipeline.figures.png import to_png
+from pipeline.figures.scores import training_curves
 from pipeline.figures.screen import to_plotly
 from pipeline.jobs.figures.files import figure_file
 
@@ -135,3 +138,73 @@ def test_the_csv_has_what_is_drawn():
         ("5.0", "10.0"),
     ]
     assert [row["regime"] for row in rows if row["w"]] == ["a", "b", "b", "b", "a"]
+
+
+def pixels_of(figure):
+    return np.asarray(Image.open(io.BytesIO(figure_file(figure, "png"))))
+
+
+def test_a_png_decodes_to_its_pixels_and_resolution():
+    rgba = np.random.default_rng(0).integers(256, size=(5, 7, 4), dtype=np.uint8)
+    image = Image.open(io.BytesIO(to_png(rgba, 600)))
+    assert (np.asarray(image) == rgba[..., :3]).all()
+    assert image.info["dpi"] == pytest.approx((600, 600), abs=0.01)
+
+
+@pytest.mark.parametrize("reach", [0.3, 0.36, 0.42, 0.9, 11, 1234])
+def test_no_label_runs_off_the_page(reach):
+    ranges = [(-0.2, 0.35), (-reach, reach), (-0.25, 0.08)]
+    panels = [Panel(Axis("X"), [Line(np.array([0, 400]), np.array(ends))], 0.7 / 3) for ends in ranges]
+    pixels = pixels_of(Figure(Axis("t"), panels))
+    assert (pixels[[0, -1]] == 255).all() and (pixels[:, [0, -1]] == 255).all()
+
+
+def test_the_legend_shows_which_curve_is_dashed():
+    columns = dict.fromkeys(("epoch", "loss", "accuracy", "validation_loss", "validation_accuracy"), X)
+    coloured = np.ptp(pixels_of(training_curves({"m": columns})), axis=2) > 100
+    legend = coloured[coloured.any(axis=1).argmax() + 3]
+    strokes = np.diff(np.flatnonzero(np.diff(legend)))[::2]
+    assert len(strokes) >= 4 and strokes[-1] > 3 * strokes[:-1].max()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pdf_takes_the_whole_font_only_for_rare_characters():
+    usual, rare = (figure_file(Figure(Axis(text), EVERYTHING.panels), "pdf") for text in ("λ₁ ± 10⁻³", "ток"))
+    assert b"+DejaVuSans" not in usual and b"+DejaVuSans" in rare
+
+
+@pytest.mark.parametrize(
+    ("values", "top", "floor"),
+    [
+        ([-0.42, *np.linspace(0.3, 0.64, 15)], 0.64, -0.42),
+        ([-0.42, *np.full(15, 1e-4)], 0.64, -0.42),
+        ([-30, *np.linspace(0.3, 0.64, 15)], 0.64, -0.64),
+        ([-30, -1, *np.full(200, 0.5)], 0.5, -1),
+        ([-1, 0, 0], 0, -1),
+    ],
+)
+def test_only_far_outliers_are_cut_off(values, top, floor):
+    assert floor_of(np.array(values), top) == pytest.approx(floor)
+
+
+def test_a_turning_angle_is_folded_with_a_gap_and_a_swinging_one_stays_whole():
+    curve = np.array([[3.0, 4, 6, 24], [4.5, 5.5, 4.5, 4], [0, 20, 40, 60]])
+    turns, gap = np.array([10, 10, np.nan]), np.nan
+    expected = [[3, 4, gap, -4, gap, 4], [4.5, 5.5, gap, 4.5, gap, 4], [0, 20, gap, 40, gap, 60]]
+    np.testing.assert_array_equal(wrapped(curve, turns, joined=True), expected)
+    assert wrapped(curve, turns, joined=False)[0].tolist() == [3, 4, -4, 4]
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("−alpha*X+Y + 10 * Y*Z", "−α X + Y + 10 Y Z"),
+        ("x1*(rho-z)**2", "x₁ (ρ − z)^2"),
+        ("8/3*z - x*2 + a*-b", "8/3 · z − x · 2 + a · −b"),
+        ("(a/b)*c + a/(b+c)*d + a/-b*c", "(a/b) c + a/(b + c) · d + a/−b · c"),
+        ("1e-3*atan2(y,x)", "1e-3 atan2(y, x)"),
+        ("-x if x<=0.5 and y>0 else -1", "−x if x ≤ 0.5 and y > 0 else −1"),
+    ],
+)
+def test_a_formula_reads_as_in_a_paper(typed, written):
+    assert formula(typed) == written

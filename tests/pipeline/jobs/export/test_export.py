@@ -55,6 +55,7 @@ def test_the_methods_state_the_real_settings_and_cite_only_what_was_used(small_l
     connection = lyapscope.connect(small_lake)
     flow, maps = (methods_text(connection, study) for study in ("flow", "three-maps"))
     for fact in (
+        "D x = σ (y − x)",
         "Caputo derivative of order 0.995",
         "ρ over 20 evenly spaced values from 5 to 62",
         "to t = 40 with step 0.01",

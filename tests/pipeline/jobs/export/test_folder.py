@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import InputError
-from pipeline.jobs.export.folder import LEDGER, filling, safe_name
+from pipeline.jobs.export.folder import LEDGER, filling, safe_names
 
 
 def write(path, files, study="s"):
@@ -24,11 +24,17 @@ def contents(path):
     st.sets(st.text(max_size=300) | st.sampled_from(["..", "a/b", "a_b", "con", "NUL", "Chen", "chen", "a."]))
 )
 def test_names_are_safe_and_distinct_on_any_system(names):
-    safe = [safe_name(name) for name in names]
+    safe = safe_names(names).values()
     assert len({name.lower() for name in safe}) == len(names)
     for name in safe:
         assert not re.search(r'[/\\:*?"<>|\x00-\x1f]|^[.-]|[. ]$|^(con|nul)$', name.lower())
         assert 0 < len(name.encode()) < 200
+
+
+def test_only_names_that_clash_get_a_hash():
+    safe = safe_names(["X", "θ", "my net", "V", "v", "a/b", "a_b", "caf\u00e9", "CAF\u00c9"])
+    assert [safe[name] for name in ("X", "θ", "my net", "v", "a_b")] == ["X", "θ", "my_net", "v", "a_b"]
+    assert all(re.fullmatch(r".+-[0-9a-f]{6}", safe[name]) for name in ("V", "a/b", "CAF\u00c9"))
 
 
 def test_it_replaces_its_own_files_and_leaves_the_rest(tmp_path):

@@ -7,6 +7,7 @@ import lyapscope
 from pipeline.dynamics.analyse import analyse
 from pipeline.dynamics.batch import Analysis
 from pipeline.dynamics.sweep import Sweep, resolve_system
+from pipeline.dynamics.system import System
 from pipeline.errors import InputError
 from pipeline.figures import orbits as figures
 from pipeline.figures.screen import to_plotly
@@ -83,3 +84,27 @@ def test_an_orbit_is_the_same_read_or_computed_again(small_lake):
     assert StoredSweep(connection, "plane").orbit(0).trajectory.shape[0] == 2
     with pytest.raises(InputError, match="no orbit"):
         stored_orbit(connection, "flow", "' OR true --")
+
+
+def forced_orbit(acceleration):
+    system = System("forced", "flow", {"x": "v", "v": acceleration})
+    grid = Sweep(system="forced", start=[0.2, 0], step=0.05, duration=300).expand(system)
+    return ComputedSweep(grid, analyse(grid.batch, Analysis(check_step=False))).orbit(0)
+
+
+def test_a_forced_oscillator_is_strobed_at_its_exact_steady_state():
+    orbit = forced_orbit("-x - v + cos(2*t)")  # settles on x = (2 sin 2t - 3 cos 2t) / 13
+    figure = orbit_figure(orbit, "strobe")
+    (points,) = figure.panels[0].layers
+    assert (points.x, points.y) == (pytest.approx(-3 / 13, abs=1e-5), pytest.approx(4 / 13, abs=1e-5))
+    assert "forcing period, 3.14159" in figure.caption and "section" not in orbit_views(orbit)
+
+
+def test_a_whirling_pendulum_is_drawn_within_one_turn():
+    orbit = forced_orbit("-sin(x) - v/2 + 1.5*cos(2*t/3)")
+    assert np.ptp(orbit.trajectory[0]) > 10
+    for view in ("strobe", "portrait"):
+        figure = orbit_figure(orbit, view)
+        angles = figure.panels[0].layers[0].x
+        assert 3 < np.nanmax(np.abs(angles)) <= np.pi and "x is drawn modulo 2π." in figure.caption
+    assert np.nanmax(np.abs(np.diff(angles))) < 0.2

@@ -159,3 +159,17 @@ def test_the_lorenz_basins_are_mirror_images(small_lake):
     portraits = attractors_figure(source, {}).panels[0].layers
     assert {layer.name: layer.colour for layer in portraits} == cells.categories
     assert [layer.x[0] for layer in portraits] == pytest.approx([-(24**0.5), 24**0.5])
+
+
+def test_a_caption_names_the_system_the_variable_and_all_that_is_held(small_lake):
+    stored = diagram_figure(StoredSweep(lyapscope.connect(small_lake), "flow"), variable="z").caption
+    assert stored.startswith("Bifurcation diagram of lorenz over ρ: regimes, maxima of z coloured by regime")
+    assert "At σ = 10, β = 2.666666667, order = 0.995, from (" in stored
+    source = computed("henon", parameters={"a": [0.2, 1.4]}, start=[[0, 0], [0.1, 0]], iterations=100)
+    for colour in ("regime", "attractor", "start"):
+        assert (
+            f"by {colour}, and Lyapunov exponents. At b = 0.3."
+            in diagram_figure(source, colour=colour).caption
+        )
+    assert "At b = 0.3, from (0.1, 0)." in diagram_figure(source, fixed={"start": 1}).caption
+    assert map_figure(source).caption == "Regimes of henon over a and the listed starts. At b = 0.3."

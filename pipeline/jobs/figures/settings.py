@@ -1,0 +1,46 @@
+"""The settings that a figure's caption states."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pipeline.dynamics.batch import Batch
+from pipeline.figures.notation import assignments, coordinates
+from pipeline.jobs.figures.sources import Source
+
+
+def orders_of(batch: Batch, row: int) -> dict[str, float]:
+    if batch.orders is None:
+        return {}
+    if len(set(orders := batch.orders[row].tolist())) == 1:
+        return {"order": orders[0]}
+    return {
+        f"order.{name}": order
+        for name, order in zip(batch.system.variables, orders, strict=True)
+        if order != 1
+    }
+
+
+def settings_of(batch: Batch) -> dict[str, float]:
+    """The parameters and orders of its first orbit."""
+    return dict(zip(batch.system.parameters, batch.parameters[0], strict=True)) | orders_of(batch, 0)
+
+
+def held_note(source: Source, points: np.ndarray, held: Mapping[str, int]) -> str:
+    """What a sweep's `points` share: parameters, orders, the start, and the axes held at these places."""
+    first, last = (source.batch_at(int(point)) for point in points.flat[[0, -1]])
+    others, running = settings_of(last), set(source.axes) - set(held)
+    values = {
+        name: value
+        for name, value in settings_of(first).items()
+        if others.get(name) == value and name not in running
+    }
+    one_start = np.array_equal(first.starts, last.starts) and not running & set(source.start_axes)
+    values |= {
+        name: source.axes[name][place] + (name == "start")
+        for name, place in held.items()
+        if not (one_start and name.partition(".")[0] == "start")
+    }
+    parts = [f"at {assignments(values)}" * bool(values), f"from {coordinates(first.starts[0])}" * one_start]
+    note = ", ".join(filter(None, parts))
+    return note and f"{note[0].upper()}{note[1:]}."
