@@ -14,7 +14,7 @@ from pipeline.cache import cache_folder
 
 _FAMILY, _WHOLE = "LyapscopeSans", "DejaVu Sans"
 _CHARACTERS = "20-7E A0-FF 391-3C9 2013 2026 2070-208E 2212"  # Latin, Greek, and raised and lowered digits
-_NAME_IDS = (1, 4, 6)  # family, full and PostScript names
+_NAME_IDS = (1, 4, 6, 16)  # family, full, PostScript and typographic family names
 
 
 def _write(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Figures of one orbit or signal. `time_unit` is "iteration" for a map, and None for a model's own time."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -12,6 +13,7 @@ from pipeline.figures.notation import rate_label, symbol, time_label
 
 _DOTTED_ITERATES = range(300, 20_000)  # fewer read best joined, and more are thinned to their outline
 _MOST_IN_SERIES = 200_000
+_FEW_DOTS, _DOTS_ACROSS = 16, 2000
 _SCALOGRAM_COLUMNS = 600
 _DECADES = 12  # of a power spectrum; below them lies only rounding
 
@@ -37,12 +39,26 @@ def series(
     )
 
 
-def portrait(signals: Mapping[str, np.ndarray], dots: bool = False, colour: str = INK) -> Figure:
-    """Of two or three variables."""
+def portrait(
+    signals: Mapping[str, np.ndarray], dots: bool = False, colour: str = INK, around: np.ndarray | None = None
+) -> Figure:
+    """Of two or three variables. `around` (variable, time) is the orbit that a section is cut from."""
     x, y, *z = signals.values()
-    x_axis, y_axis, *z_axis = (Axis(symbol(name)) for name in signals)
+    axes = [Axis(symbol(name)) for name in signals]
     depth = z[0] if z else None
     distinct = len(np.unique(x.astype(np.float32))) if dots else 0
+    if around is not None:
+        lows, spans = around.min(axis=1), np.ptp(around, axis=1)
+        spans[spans == 0] = 1
+        cells = np.rint(np.c_[x, y] / spans * _DOTS_ACROSS)
+        # Fitted to a cycle's few dots, the axes would blow their rounding errors up into a pattern.
+        if (places := len(np.unique(cells, axis=0))) <= _FEW_DOTS:
+            limits = zip((lows - spans / 20).tolist(), (lows + 1.05 * spans).tolist(), strict=True)
+            axes, distinct = (
+                [replace(axis, limits=ends) for axis, ends in zip(axes, limits, strict=True)],
+                places,
+            )
+    x_axis, y_axis, *z_axis = axes
     size = float(np.clip(40 / np.sqrt(distinct or 1), 0.7, 4))
     marks = Points(x, y, "", colour, size, z=depth) if dots else Line(x, y, "", colour, 0.3, z=depth)
     return Figure(x_axis, [Panel(y_axis, [marks], 0.8, z_axis[0] if z else None)], "Phase portrait.")

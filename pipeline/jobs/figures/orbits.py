@@ -39,8 +39,11 @@ def _series(orbit: Orbit, chosen: Sequence[str]) -> Figure:
     return figures.series(signals, orbit.dt, time_unit(orbit.kind), _colour(orbit))
 
 
-def _projection(orbit: Orbit, states: np.ndarray, names: Sequence[str], dots: bool, caption: str) -> Figure:
-    """Of `states` (variable, time), with each angle within one turn."""
+def _projection(
+    orbit: Orbit, states: np.ndarray, names: Sequence[str], caption: str, cut_from: np.ndarray | None = None
+) -> Figure:
+    """Of `states` (variable, time), with each angle within one turn. A section is `cut_from` a run."""
+    dots = orbit.kind == "map" or cut_from is not None
     rows = list(map(orbit.variables.index, names))
     turns = angle_periods(orbit.batch.system, orbit.batch.parameters[0])[rows]
     shown = wrapped(states[rows], turns, joined=not dots)
@@ -49,7 +52,11 @@ def _projection(orbit: Orbit, states: np.ndarray, names: Sequence[str], dots: bo
         for name, turn, before, after in zip(names, turns, states[rows], shown, strict=True)
         if np.isfinite(turn) and not np.array_equal(before, after[np.isfinite(after)])
     ]
-    figure = figures.portrait(dict(zip(names, shown, strict=True)), dots, _colour(orbit))
+    around = None
+    if cut_from is not None:
+        run = wrapped(cut_from[rows][:, np.isfinite(cut_from).all(axis=0)], turns, joined=False)
+        around = np.c_[run, shown]
+    figure = figures.portrait(dict(zip(names, shown, strict=True)), dots, _colour(orbit), around)
     return replace(figure, caption=sentences(caption, *notes))
 
 
@@ -61,7 +68,7 @@ def _portrait(orbit: Orbit, chosen: Sequence[str]) -> Figure:
     kept = slice(-_MOST_IN_PORTRAIT, None) if late else slice(_MOST_IN_PORTRAIT)
     states = orbit.trajectory[:, orbit.trajectory.shape[1] // 2 * late :][:, kept]
     caption = sentences("Phase portrait.", "The transient is left out." * late)
-    return _projection(orbit, states, names, orbit.kind == "map", caption)
+    return _projection(orbit, states, names, caption)
 
 
 def _cobweb(orbit: Orbit, chosen: Sequence[str]) -> Figure:
@@ -128,7 +135,7 @@ def _section(orbit: Orbit, chosen: Sequence[str]) -> Figure:
         raise InputError(f"The orbit never rises through its mean of {through}. Choose another variable.")
     where = f"{symbol(through)} = {crossings[0, plane]:.4g}"
     caption = f"Poincaré section: {len(crossings):,} upward crossings of {where}, over {span}."
-    return _projection(orbit, crossings.T, seen, True, caption)
+    return _projection(orbit, crossings.T, seen, caption, late)
 
 
 def _forcing_period(orbit: Orbit) -> float:
@@ -152,7 +159,7 @@ def _strobe(orbit: Orbit, chosen: Sequence[str]) -> Figure:
         f"Stroboscopic Poincaré section: the state at {len(states):,} whole multiples of the forcing "
         f"period, {period:.6g}, over {span}."
     )
-    return _projection(orbit, states.T, list(dict.fromkeys([*chosen, *orbit.variables]))[:2], True, caption)
+    return _projection(orbit, states.T, list(dict.fromkeys([*chosen, *orbit.variables]))[:2], caption, late)
 
 
 _VIEWS: dict[str, Callable[[Orbit, Sequence[str]], Figure]] = {

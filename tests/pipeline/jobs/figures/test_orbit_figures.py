@@ -97,6 +97,7 @@ def test_a_forced_oscillator_is_strobed_at_its_exact_steady_state():
     figure = orbit_figure(orbit, "strobe")
     (points,) = figure.panels[0].layers
     assert (points.x, points.y) == (pytest.approx(-3 / 13, abs=1e-5), pytest.approx(4 / 13, abs=1e-5))
+    assert figure.x.limits == pytest.approx((-1.1 / 13**0.5, 1.1 / 13**0.5), abs=1e-3)  # the whole cycle
     assert "forcing period, 3.14159" in figure.caption and "section" not in orbit_views(orbit)
 
 
