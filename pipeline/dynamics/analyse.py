@@ -10,6 +10,8 @@ from pipeline.dynamics.orbits import RENORMALISE_EVERY, Orbits, in_groups, longe
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.rule import Finding, contradicts
 from pipeline.dynamics.solve import trajectories
+from pipeline.dynamics.stiffness import TOO_STIFF, lost_to_stiffness
+from pipeline.dynamics.symmetries import forcing_periods
 from pipeline.dynamics.tangents import slanted
 from pipeline.dynamics.watch import SEGMENTS
 from pipeline.errors import InputError
@@ -48,11 +50,18 @@ def analyse(batch: Batch, analysis: Analysis, threads: int = 1) -> Results:
             found.step_sensitive[:] = batch.system.kind == "flow" and _changes_at_finer_step(
                 part, found.regime
             )
+        if analysis.check_step and batch.system.kind == "flow":
+            rows = np.flatnonzero(found.reason == Finding.OVERFLOW.value[1])
+            found.reason[rows[lost_to_stiffness(part.take(rows), found.horizon[rows])]] = TOO_STIFF
         if restarts:
             found.put(slice(None), as_asked, _SPECTRUM)
         results.put(group, found)
 
     in_groups(batch, threads, analyse_group)
+    if batch.system.forced and batch.system.kind == "flow":
+        # "Period k" then means k periods of the forcing, however many maxima they hold.
+        forcings = np.rint(results.period / forcing_periods(batch.system, batch.parameters))
+        results.cycle[forcings >= 1] = forcings[forcings >= 1]
     return results
 
 

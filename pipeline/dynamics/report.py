@@ -53,6 +53,9 @@ def report(
     error = np.fmax(estimate.errors[0], np.where(evidence.fractional, 1 / estimate.steps, np.nan))
     # So does the shear between neighbouring cycles or tori, which looks like slight growth.
     shear = regular & (estimate.exponents[0] * estimate.steps < REGULAR_GROWTH)
+    autonomous = not (orbits.is_map or batch.system.forced)
+    # Such a flow's cycle has one exponent of zero. If that is the largest, any more is the solver's error.
+    shear |= autonomous & (regime == "periodic") & (np.abs(estimate.exponents).argmin(axis=0) == 0)
     error = np.where(shear, np.maximum(error, estimate.exponents[0]), error)
     chaotic, diverged = regime == "chaotic", regime == "diverged"
     period = np.where(regime == "periodic", judgement.period, np.nan)
@@ -65,10 +68,11 @@ def report(
     # An autonomous flow has one exponent that is zero by construction; a torus has more.
     growth = estimate.exponents * estimate.steps
     along_flow = np.arange(len(growth))[:, None] == np.abs(growth).argmin(axis=0)
-    along_flow &= not (orbits.is_map or batch.system.forced) and (regime != "equilibrium")
+    along_flow &= autonomous and (regime != "equilibrium")
     positive = (growth > 2 * REGULAR_GROWTH) & (estimate.exponents > 3 * estimate.errors) & ~along_flow
     zero = along_flow | (~chaotic & (growth > -REGULAR_GROWTH))
     dimension = kaplan_yorke(np.where(zero, 0, estimate.exponents))
+    points = (regime == "equilibrium") | ((regime == "periodic") & (not autonomous))
     meaningless = evidence.fractional | diverged | (regime == "undecided")
     cycle = period if orbits.is_map else _fewest_maxima(evidence, judgement, period)
     return Results(
@@ -84,7 +88,7 @@ def report(
         transient=_transient(batch, evidence, regime, window, orbits.lived),
         step_sensitive=np.full(len(regime), -1, np.int8),
         hyperchaotic=chaotic & (positive.sum(axis=0) > 1),
-        kaplan_yorke=np.where(meaningless, np.nan, np.where(regime == "equilibrium", 0, dimension)),
+        kaplan_yorke=np.where(meaningless, np.nan, np.where(points, 0, dimension)),
         peaks=peaks,
         extent=extent,
     )

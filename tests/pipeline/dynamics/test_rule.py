@@ -255,3 +255,26 @@ def test_the_threshold_rule():
     assert threshold_regimes([0.2], [P], 0.001, smoothing=5).tolist() == [C]
     with pytest.raises(InputError, match="odd"):
         threshold_regimes(exponents, shapes, 0.001, smoothing=4)
+
+
+def test_a_blow_up_of_the_solver_is_told_from_one_of_the_system():
+    oregonator = {
+        "x": "77.27*(y + x*(1 - 8.375e-6*x - y))",
+        "y": "(z - (1 + x)*y)/77.27",
+        "z": "0.161*(x - z)",
+    }
+    stiff = lyapunov(oregonator, start=[1, 2, 3], step=0.001, duration=100)
+    runaway = lyapunov({"x": "x^2", "y": "-y"}, start=[1, 1], step=0.001, duration=100)
+    assert (stiff.regime, "stiff" in stiff.reason) == (D, True)
+    assert (runaway.regime, "stiff" in runaway.reason) == (D, False)
+
+
+def test_a_forced_cycle_counts_forcing_periods_and_has_no_dimension():
+    van_der_pol = {"x": "y", "y": "5*(1 - x^2)*y - x + 5*cos(2.457*t)"}
+    found = lyapunov(van_der_pol, start=[2, 0], step=0.01, duration=500)
+    assert (found.regime, found.cycle, found.kaplan_yorke) == (P, 4, 0)
+
+
+def test_a_coarse_cycles_error_reaches_its_true_exponent():
+    found = lyapunov({"x": "y", "y": "100*(1 - x^2)*y - x"}, start=[2, 0], step=0.007, duration=1000)
+    assert found.regime == P and found.lambda1 <= found.error
