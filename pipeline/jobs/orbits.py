@@ -33,7 +33,7 @@ class PlannedSweep:
 
 
 def plan_sweeps(study: Study) -> list[PlannedSweep]:
-    planned = []
+    planned: list[PlannedSweep] = []
     for number, grid in enumerate(study.grids, 1):
         batch, system = grid.batch, grid.batch.system
         orders = [] if batch.orders is None else list(batch.orders.T)
