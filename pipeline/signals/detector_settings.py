@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pipeline.errors import InputError
 
-VERSION = 1
+VERSION = 2
 LIMITS = {"recordings": (300, 2_000_000), "epochs": (1, 1_000), "seed": (0, 2**32 - 1)}
 
 

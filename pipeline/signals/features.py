@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from pipeline.signals.event_features import event_features
 from pipeline.signals.forecast_features import FLOOR, forecast_features
 from pipeline.signals.preparation import Prepared, blocks_of, noise_floor, power_spectrum, standardise
 from pipeline.signals.remainder_features import remainder_features
@@ -134,5 +135,6 @@ def features(prepared: Prepared) -> np.ndarray:
         shape_features(signal, prepared.lag),
         forecast_features(prepared),
         remainder_features(prepared),
+        event_features(prepared),
     ]
     return np.concatenate(parts).astype(np.float32)

@@ -15,18 +15,26 @@ from pipeline.signals.surrogates import random_phases, surrogate
 from pipeline.signals.survey import LONGEST_WINDOW
 from pipeline.signals.training.draws import Generator, Rng, log_uniform
 from pipeline.signals.training.driven_noises import DRIVEN_NOISES
+from pipeline.signals.training.event_noises import EVENT_NOISES
 from pipeline.signals.training.family import Family
-from pipeline.signals.training.held_out_noises import TEST_NOISES, VALIDATION_NOISES
-from pipeline.signals.training.held_out_systems import TEST_SYSTEMS, VALIDATION_SYSTEMS
+from pipeline.signals.training.held_out_noises import VALIDATION_NOISES
+from pipeline.signals.training.held_out_systems import VALIDATION_SYSTEMS
 from pipeline.signals.training.measurement import PLAIN_SHARE, clock, draw_cycle, draw_length, measure
 from pipeline.signals.training.noises import NOISES
 from pipeline.signals.training.orbits import find_orbits, settled_paths
 from pipeline.signals.training.systems import FLOWS, MAPS
+from pipeline.signals.training.unseen_signals import TEST_NOISES, TEST_WAVES
+from pipeline.signals.training.unseen_systems import TEST_SYSTEMS
 from pipeline.signals.training.waves import WAVES
+from pipeline.signals.training.weak_systems import WEAK_SYSTEMS
 
-SYSTEMS = {"train": (*FLOWS, *MAPS), "validation": VALIDATION_SYSTEMS, "test": TEST_SYSTEMS}
-GENERATORS = {"train": NOISES | DRIVEN_NOISES, "validation": VALIDATION_NOISES, "test": TEST_NOISES}
-SHARES = {"systems": 0.6, "noises": 0.28, "waves": 0.12}  # of the training recordings
+SYSTEMS = {"train": (*FLOWS, *MAPS, *WEAK_SYSTEMS), "validation": VALIDATION_SYSTEMS, "test": TEST_SYSTEMS}
+GENERATORS = {
+    "train": NOISES | DRIVEN_NOISES | EVENT_NOISES,
+    "validation": VALIDATION_NOISES,
+    "test": TEST_NOISES,
+}
+SHARES = {"systems": 0.58, "noises": 0.3, "waves": 0.12}  # of the training recordings
 RECORDINGS_PER_ORBIT = 8
 SURROGATE_SHARE = 0.13  # of the recordings made from chaotic orbits
 LEAST_GROWTH = 2.0  # e-foldings; chaos that grows less within a recording has nothing to teach
@@ -63,7 +71,8 @@ def sources(recordings: int) -> list[Source]:
     weights = {
         "systems": {family.system.name: family.weight for family in SYSTEMS["train"]},
         "noises": dict.fromkeys(GENERATORS["train"], 1.0)
-        | {"independent": 2.0, "symbols": 0.5, "arma": 2.0, "nonlinear_autoregression": 2.0},
+        | {"independent": 2.0, "symbols": 0.5, "arma": 2.0, "nonlinear_autoregression": 2.0}
+        | {"line_code": 2.5, "renewal": 2.0, "threshold_and_reset": 1.5},
         "waves": dict.fromkeys(WAVES, 1.0) | {"torus": 2.0, "ringing": 0.6, "table": 0.6},
     }
     found = [
@@ -75,7 +84,7 @@ def sources(recordings: int) -> list[Source]:
         count = int(np.clip(recordings // 5000, 1, 20))
         found += [Source(family.system.name, split, count) for family in SYSTEMS[split]]
         found += [Source(name, split, 2 * count) for name in GENERATORS[split]]
-    return found
+    return found + [Source(name, "test", count) for name in TEST_WAVES]
 
 
 def noise_signals(generator: Generator, rng: Rng, count: int, length: int) -> Iterator[np.ndarray]:
@@ -165,6 +174,11 @@ def clean_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str, b
 def held_out_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str]]:
     """Single variables, sampled steadily, of the longest length that is measured."""
     length = max(LENGTHS)
+    if source.name in TEST_WAVES:
+        for _ in range(source.count):
+            turns = np.arange(length) / log_uniform(rng, *HELD_OUT_CYCLES)
+            yield TEST_WAVES[source.name](rng, turns), "regular"
+        return
     if not (family := source.family):
         signals = noise_signals(GENERATORS[source.split][source.name], rng, source.count, length)
         yield from ((signal, "stochastic") for signal in signals)

@@ -107,6 +107,35 @@ def stirred_triad(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((3, count)), length)
 
 
+def excitable_map(rng: Rng, count: int, length: int) -> np.ndarray:
+    """A cell that rests just below its threshold, and answers noise with a spike or a burst."""
+    gain, slowness = rng.uniform(0.3, 0.85, count), log_uniforms(rng, 0.01, 0.2, count)
+    rest, noise = rng.uniform(1.01, 1.15, count), log_uniforms(rng, 0.04, 0.25, count)
+    on_slow = rng.integers(2, size=count)
+
+    def step(state: np.ndarray, shock: np.ndarray) -> np.ndarray:
+        v, w = state
+        kick = noise * np.tanh(shock / 3) * 3
+        v = v + gain * (v - v * v * v / 3 - w) + (1 - on_slow) * kick
+        return np.array([v, w + slowness * (v + rest) + on_slow * kick * np.sqrt(slowness)])
+
+    return driven(rng, step, np.zeros((2, count)), length)
+
+
+def rocked_wells(rng: Rng, count: int, length: int) -> np.ndarray:
+    """Two wells, rocked too gently for a hop without the help of noise."""
+    dt, rocking = log_uniforms(rng, 0.1, 0.4, count), rng.uniform(0.05, 0.25, count)
+    turning, noise = 2 * np.pi / log_uniforms(rng, 15, 200, count), rng.uniform(0.3, 0.6, count) * np.sqrt(dt)
+
+    def step(state: np.ndarray, shock: np.ndarray) -> np.ndarray:
+        x, phase = state
+        return np.array(
+            [x + np.tanh(dt * (x - x * x * x + rocking * np.sin(phase))) + noise * shock, phase + turning]
+        )
+
+    return driven(rng, step, np.zeros((2, count)), length)
+
+
 DRIVEN_NOISES: dict[str, Generator] = {
     family.__name__: family
     for family in (
@@ -117,5 +146,7 @@ DRIVEN_NOISES: dict[str, Generator] = {
         shaken_oscillator,
         excitable,
         stirred_triad,
+        excitable_map,
+        rocked_wells,
     )
 }

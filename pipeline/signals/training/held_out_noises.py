@@ -1,4 +1,4 @@
-"""Stochastic families that the detector never trains on."""
+"""The stochastic families of the validation side."""
 
 import numpy as np
 from scipy.signal import fftconvolve
@@ -119,8 +119,6 @@ VALIDATION_NOISES: dict[str, Generator] = {
     "queue": queue,
     "fractional_integration": one_by_one(fractional_integration),
     "fading": one_by_one(fading),
-}
-TEST_NOISES: dict[str, Generator] = {
     "bounded_walk": bounded_walk,
     "population": population,
     "random_coefficients": random_coefficients,

@@ -1,4 +1,4 @@
-"""Systems that the detector never trains on, each over a range that holds chaos and regular motion."""
+"""The systems of the validation side, each over a range that holds chaos and regular motion."""
 
 from pipeline.signals.training.family import family
 
@@ -48,9 +48,6 @@ VALIDATION_SYSTEMS = (
     family(
         "aihara-neuron", None, {"x": "k*x + a - 1/(1 + exp(-x/0.03))"}, {"k": (0.6, 0.9), "a": (0.05, 0.95)}
     ),
-)
-
-TEST_SYSTEMS = (
     family(
         "thomas", 0.12, {"x": "sin(y) - b*x", "y": "sin(z) - b*y", "z": "sin(x) - b*z"}, {"b": (0.1, 0.3)}
     ),

@@ -77,6 +77,11 @@ def imperfections(rng: Rng, signal: np.ndarray) -> np.ndarray:
             else slow_noise(rng, length, memory)
         )
         signal = signal + log_uniform(rng, 0.01, 0.25) * noise
+    if rng.random() < 0.08:  # the level steps, as when a probe is knocked
+        signal = signal + sum(
+            rng.normal(0, 1.2) * (np.arange(length) > at)
+            for at in rng.integers(length, size=rng.integers(1, 3))
+        )
     if rng.random() < 0.06:  # mains hum
         signal = signal + log_uniform(rng, 0.02, 0.3) * np.sin(log_uniform(rng, 0.02, 3) * np.arange(length))
     return signal

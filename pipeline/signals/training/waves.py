@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.signal import fftconvolve
 
 from pipeline.signals.training.draws import Rng, log_uniform
 
@@ -49,12 +50,64 @@ def doubled(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return wave
 
 
+def channel(rng: Rng, signal: np.ndarray, width: float) -> np.ndarray:
+    """Through a random filter that smears it over about `width` samples or fewer."""
+    age = np.arange(0.5, 8 * width) / (width * log_uniform(rng, 0.1, 1))
+    responses = (
+        np.exp(-age),
+        age * np.exp(-2 * age),
+        np.exp(-2 * (age - age.mean()) ** 2),
+        np.sinc(age - age.mean()) * np.hanning(len(age)),
+        np.exp(-age * rng.uniform(0.3, 1.5)) * np.sin(age * rng.uniform(1, 4)),
+    )
+    return fftconvolve(signal, responses[rng.integers(5)], "same")
+
+
+def spike(rng: Rng, age: np.ndarray) -> np.ndarray:
+    """A pulse about 1 wide, then an undershoot that may ring."""
+    recovery = np.exp(-age / rng.uniform(1, 8)) * np.cos(rng.choice([0, rng.uniform(0.3, 2)]) * age)
+    return (
+        age**2 * np.exp(2 - 2 * age) - rng.choice([0, rng.uniform(0, 0.8)]) * np.tanh(age / 2) ** 2 * recovery
+    )
+
+
+def bursts(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """A fixed pattern of spikes, one a turn, and a rest."""
+    count = min(rng.choice([1, 1, 2, 3, int(rng.integers(4, 10))]), 1 + int(np.ptp(turns) / 20))
+    starts = np.append(0, np.cumsum(rng.uniform(1, 1.25) ** np.arange(count - 1)))
+    period = starts[-1] + 1 + rng.uniform(0, 1 + count)
+    now = turns % period
+    last = np.searchsorted(starts, now, "right") - 1
+    slow = rng.choice([0, rng.uniform(0, 0.5)]) * np.sin(TURN * now / period)
+    return (
+        rng.uniform(0.85, 1) ** last * spike(rng, (now - starts[last]) / log_uniform(rng, 0.05, 0.4)) + slow
+    )
+
+
+def frames(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """One short message, sent over and over through a filter."""
+    message = rng.permutation(
+        np.arange(rng.integers(3, 8 + min(56, np.ptp(turns) // 4))) % rng.choice([2, 2, 4])
+    )
+    sent = message[np.floor(2 * turns).astype(int) % len(message)] - message.mean()
+    return channel(rng, sent, len(turns) / np.ptp(turns) / 2)
+
+
+def sweeps(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """A chirp or a burst of tone, repeated."""
+    period = rng.uniform(3, 3 + min(25, np.ptp(turns) / 6))
+    now = turns % period
+    if rng.random() < 0.5:
+        return tone(rng, now * (1 + rng.uniform(-0.4, 0.4) * now / period))
+    return (now < rng.uniform(0.2, 0.8) * period) * tone(rng, now if rng.random() < 0.5 else turns)
+
+
 def jittery(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """A real oscillator, whose cycles differ a little in length and height."""
     whole = np.arange(np.floor(turns.min()), turns.max() + 2)
     slips = np.cumsum(rng.normal(0, log_uniform(rng, 0.001, 0.02), len(whole)))
     heights = rng.normal(1, log_uniform(rng, 0.001, 0.025), len(whole))
-    wave = (tone, harmonics, waveform, waveform, doubled)[rng.integers(5)]
+    wave = (tone, harmonics, waveform, waveform, doubled, bursts)[rng.integers(6)]
     return np.interp(turns, whole, heights) * wave(rng, turns + np.interp(turns, whole, slips))
 
 
@@ -91,5 +144,18 @@ def table(rng: Rng, turns: np.ndarray) -> np.ndarray:
 
 WAVES: dict[str, Callable[[Rng, np.ndarray], np.ndarray]] = {
     wave.__name__: wave
-    for wave in (tone, harmonics, waveform, doubled, jittery, torus, modulated, ringing, table)
+    for wave in (
+        tone,
+        harmonics,
+        waveform,
+        doubled,
+        jittery,
+        torus,
+        modulated,
+        ringing,
+        table,
+        bursts,
+        frames,
+        sweeps,
+    )
 }

@@ -9,8 +9,9 @@ FEW_SOURCES = [
     Source("rossler", "train", 20),
     Source("aihara-neuron", "validation", 1),
     Source("bilinear", "validation", 1),
-    Source("gaussian-map", "test", 1),
-    Source("population", "test", 1),
+    Source("grazing-map", "test", 1),
+    Source("river", "test", 1),
+    Source("tides", "test", 1),
 ]
 
 

@@ -8,12 +8,13 @@ from pipeline.signals.training.corpus import GENERATORS, SYSTEMS, Source, exampl
 from pipeline.signals.training.draws import driven
 from pipeline.signals.training.fitting import best_temperature, strict_scores, tabulate
 from pipeline.signals.training.orbits import find_orbits
+from pipeline.signals.training.unseen_signals import TEST_WAVES
 from pipeline.signals.training.waves import WAVES
 
 
 def test_no_family_is_on_two_sides():
     names = [family.system.name for side in SYSTEMS.values() for family in side]
-    names += [*WAVES, *(name for side in GENERATORS.values() for name in side)]
+    names += [*WAVES, *TEST_WAVES, *(name for side in GENERATORS.values() for name in side)]
     assert sorted(source.name for source in sources(1000)) == sorted(set(names)) == sorted(names)
     equations = {side: {family.system.fingerprint for family in SYSTEMS[side]} for side in SYSTEMS}
     assert not equations["train"] & (equations["validation"] | equations["test"])
