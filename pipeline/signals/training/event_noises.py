@@ -91,7 +91,7 @@ def threshold_and_reset(rng: Rng, length: int) -> np.ndarray:
     drive, tiring = rng.uniform(0.5, 1.05), rng.choice([0, rng.uniform(0, 0.6)])
     memory, rest = (
         rng.choice([0, 0, rng.uniform(0.3, 0.9)]),
-        rng.choice([0, rng.integers(1, int(3 + 0.5 / rate))]),
+        rng.choice([0, int(rng.integers(1, int(3 + 0.5 / rate)))]),
     )
     kicks = lfilter([1 - memory], [1, -memory], shocks(rng, length)) * rng.uniform(0.15, 0.6) * rate**0.5
     level, fatigue, wait, values = 0.0, 0.0, 0, []
