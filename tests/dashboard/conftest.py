@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,9 @@ def open_page(monkeypatch):
         return app
 
     return open_page
+
+
+@pytest.fixture(autouse=True)
+def _restore_main(monkeypatch):
+    """Streamlit leaves the app as `__main__`, which any process spawned later would then run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
