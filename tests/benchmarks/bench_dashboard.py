@@ -101,7 +101,9 @@ def ranges(page, key):
 
 def lasso(page, share):
     (left, right), (low, high) = ranges(page, "embedding")
-    x, middle = left + share * (right - left), (low + high) / 2
+    # A share of the points, since a share of the width may add none between two clusters.
+    plotted = web.chart(page, "embedding").evaluate("plot => plot._fullData.flatMap(trace => [...trace.x])")
+    x, middle = sorted(plotted)[int(share * len(plotted))], (low + high) / 2
     web.trace_on_chart(page, "embedding", [(x, middle), (x, high), (left, high), (left, low), (x, low)])
     return seconds_until(page, page.mouse.up, changed(page, ".stMain p"))
 
@@ -119,7 +121,7 @@ def time_clicks(page):
     times["filter"] = [pick(page, "Split", split, ".stMain p") for split in ("test", "validation", "train")]
     turn = page.get_by_role("button", name="Next page")
     times["next page of the grid"] = [seconds_until(page, turn.click, changed(page, grid)) for _ in range(3)]
-    times["lasso"] = [lasso(page, share) for share in (0.4, 0.6, 0.8)]
+    times["lasso"] = [lasso(page, share) for share in (0.3, 0.8, 0.95)]
     open_page(page, "Models")
     times["matrix cell"] = [click(page, "confusion", *cell, ".stMain p") for cell in ((0, 0), (1, 0), (1, 1))]
     open_page(page, "Mistakes")
