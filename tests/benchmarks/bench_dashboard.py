@@ -103,7 +103,8 @@ def lasso(page, share):
     (left, right), (low, high) = ranges(page, "embedding")
     # A share of the points, since a share of the width may add none between two clusters.
     plotted = web.chart(page, "embedding").evaluate("plot => plot._fullData.flatMap(trace => [...trace.x])")
-    x, middle = sorted(plotted)[int(share * len(plotted))], (low + high) / 2
+    plotted = sorted(x for x in plotted if x is not None)
+    x, middle = plotted[int(share * len(plotted))], (low + high) / 2
     web.trace_on_chart(page, "embedding", [(x, middle), (x, high), (left, high), (left, low), (x, low)])
     return seconds_until(page, page.mouse.up, changed(page, ".stMain p"))
 
