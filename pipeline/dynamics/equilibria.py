@@ -29,22 +29,14 @@ class Equilibrium:
     isolated: bool  # if not, it stands for a line of them, and stability is across that line
 
 
-def find_equilibria(
-    system: System, parameters: ArrayLike, hints: ArrayLike | None = None, orders: ArrayLike | None = None
-) -> list[Equilibrium]:
-    """The equilibria that Newton's method finds, in order of state. A forced system has none.
-
-    `hints` (m, d) are states worth searching from, such as points of an orbit. Stability is judged at
-    `orders` (d), which default to 1.
-    """
-    order_rows = None if orders is None else np.asarray(orders)[None]
-    return find_equilibria_along(system, np.asarray(parameters)[None], hints, order_rows)[0]
-
-
 def find_equilibria_along(
     system: System, parameters: ArrayLike, hints: ArrayLike | None = None, orders: ArrayLike | None = None
 ) -> list[list[Equilibrium]]:
-    """`find_equilibria` for each row of `parameters` (n, p) and `orders` (n, d)."""
+    """For each row of `parameters` (n, p), the equilibria that Newton's method finds, in order of state.
+
+    A forced system has none. `hints` (m, d) are states worth searching from, such as points of an orbit.
+    Stability is judged at `orders` (n, d), which default to 1.
+    """
     table = np.asarray(parameters, dtype=float)
     if system.forced:
         return [[] for _ in table]

@@ -13,7 +13,6 @@ _FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%Y %m", "%m %Y"),
     *("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%Y %b %d", "%b %Y", "%b %y"),
 )
-DAY_SECONDS = 86_400
 
 
 def parse_clock(cells: pl.Series) -> np.ndarray:

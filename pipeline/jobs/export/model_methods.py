@@ -93,6 +93,8 @@ def _image_sentences(images: Row, kinds: list[str], works: Bibliography) -> Iter
             else f"{settings.wavelet} wavelet"
         )
         detail = f" ({wavelet}, {settings.voices} voices per octave)" if kind == "scalogram" else ""
+        if kind == "scalogram" and images.get("taper"):
+            detail += " after a Hann window"
         if kind == "scalogram" and images.get("decibels"):
             detail += f", on a logarithmic scale spanning {images['decibels']:g} dB,"
         size = len(render(range(64), settings))

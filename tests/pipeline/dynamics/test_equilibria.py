@@ -4,12 +4,16 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pipeline.dynamics.catalogue import BUILT_IN
-from pipeline.dynamics.equilibria import MOST_EQUILIBRIA, find_equilibria, find_equilibria_along
+from pipeline.dynamics.equilibria import MOST_EQUILIBRIA, find_equilibria_along
 from pipeline.dynamics.stability import stable_at_orders
 from pipeline.dynamics.system import System
 
 pytestmark = pytest.mark.filterwarnings("error")
 LORENZ = BUILT_IN["lorenz"].system
+
+
+def find_equilibria(system, parameters, hints=None, orders=None):
+    return find_equilibria_along(system, [parameters], hints, None if orders is None else [orders])[0]
 
 
 def equilibria(kind="flow", hints=None, **equations):
