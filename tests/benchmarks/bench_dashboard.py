@@ -100,7 +100,7 @@ def ranges(page, key):
 
 
 def lasso(page, share):
-    (left, right), (low, high) = ranges(page, "embedding")
+    (left, _), (low, high) = ranges(page, "embedding")
     # A share of the points, since a share of the width may add none between two clusters.
     plotted = web.chart(page, "embedding").evaluate("plot => plot._fullData.flatMap(trace => [...trace.x])")
     plotted = sorted(x for x in plotted if x is not None)
