@@ -75,11 +75,6 @@ class Model(Settings):
         """The networks to train, of which the best on validation data is kept."""
         points = candidates(self.search, self.trials, self.training.get("seed", 0))
         tables: list[dict[str, Any]] = [{"network": self.network} | self.training | point for point in points]
-        for table in tables:
-            if not isinstance(table.get("fine_tune", False), bool) or not isinstance(
-                table.get("weights", ""), str
-            ):
-                raise InputError("`fine_tune` is true or false, and `weights` a hub id or a path in quotes.")
         return [NetworkSettings(**table) for table in tables]
 
     @cached_property

@@ -88,6 +88,10 @@ class NetworkSettings:
 
     def __post_init__(self) -> None:
         _check_choice("network", self.network, NetworkName)
+        if not isinstance(self.fine_tune, bool):
+            raise InputError(f"fine_tune = {self.fine_tune!r}: expected true or false.")
+        if not isinstance(self.weights, str | None):
+            raise InputError(f"weights = {self.weights!r}: expected a hub id or a path, in quotes.")
         self._refuse_foreign_settings()
         self._fill_defaults()
         self._check_training()

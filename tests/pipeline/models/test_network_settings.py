@@ -47,6 +47,7 @@ def test_features_do_not_depend_on_training_settings():
         ({"weights": "a.h5"}, "from scratch"),
         ({"network": "vgg16", "depth": 2}, "setting of the ViT"),
         ({"network": "vgg16", "augment": ["noise"]}, "fine_tune = true"),
+        ({"fine_tune": []}, "true or false"),
         ({"network": "xception", "input_size": 64}, "from 71"),
     ],
 )
