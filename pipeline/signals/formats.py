@@ -68,6 +68,10 @@ def read_tables(data: bytes, name: str) -> list[Table]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
+        if "not properly escaped" in str(error):
+            raise InputError(
+                "A quotation mark opens a cell and doesn't close it. Close or remove it."
+            ) from None
         # Each library has its own errors for a damaged file, and not all are documented.
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         raise InputError(

@@ -29,6 +29,8 @@ def as_signal(values: ArrayLike) -> np.ndarray:
             f"The signal has {counted(present.sum(), 'value')}, and a verdict needs at least {SHORTEST}. "
             "Give a longer recording."
         )
+    if max(filled.max(where=present, initial=0), -filled.min(where=present, initial=0)) > 1e300:
+        filled = filled * 2.0**-64  # or differences would overflow; scale changes no verdict
     return filled if present.all() else np.where(present, filled, np.nan)
 
 

@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pipeline.errors import InputError
@@ -240,6 +240,7 @@ def test_any_numbers_come_back_exactly(values, marks, preamble):
     assert only(f"{preamble}t{separator}x\n{body}", column="x").values.tolist() == values
 
 
+@example('0\t"')
 @given(st.text('0123456789,.;-e \t\n"#x/:', max_size=200))
 def test_any_text_is_read_or_explained(text):
     try:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.signal import lfilter
@@ -230,6 +230,7 @@ def test_refusals(values, dt, message):
 
 
 @settings(max_examples=120)
+@example(np.array([0, -1.1e308] + [7.2e307] * 98), 1)
 @given(arrays(float, st.integers(100, 400), elements=st.floats(allow_infinity=False)), st.integers(1, 4))
 def test_any_numbers_give_a_finite_answer(values, repeats):
     result = judge(np.concatenate([np.tile(values, repeats), np.nan_to_num(values)]))
