@@ -115,7 +115,7 @@ def add_figures(result: Verdict, found: Survey) -> Verdict:
     view = max(reversed(agreeing), key=lambda view: len(view.signal))
     frequency = dominant_frequency(view.signal) / view.factor
     result = replace(result, dominant_frequency=frequency, zero_one=zero_one(view))
-    cycles = round(len(view.signal) * view.factor * frequency)
+    cycles = round((found.windows[-1][1] - found.windows[0][0]) * frequency)
     if cycles < FEW_CYCLES and result.verdict in ("regular", "undecided"):
         note = f"It holds only about {counted(cycles, 'cycle')}; more would make the verdict surer."
         result = replace(result, notes=(*result.notes, note))
