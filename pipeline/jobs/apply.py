@@ -15,6 +15,7 @@ from lake.views import connect
 from pipeline.errors import InputError, unknown
 from pipeline.imaging.settings import ImageSettings
 from pipeline.models.network_settings import NetworkSettings
+from pipeline.signals.stretches import runs
 
 _MOST_REFERENCE_VECTORS = 4000
 _NEARLY = 0.95
@@ -125,8 +126,7 @@ def _like_training(
 ) -> tuple[np.ndarray, list[str]]:
     notes = []
     if not (finite := np.isfinite(signal)).all():
-        edges = np.flatnonzero(np.diff(finite, prepend=False, append=False)).reshape(-1, 2)
-        first, last = max(edges, key=lambda edge: edge[1] - edge[0], default=(0, 0))
+        first, last = max(runs(finite), key=lambda run: run[1] - run[0], default=(0, 0))
         signal = signal[first:last]
         notes.append(f"The model saw only the longest stretch without gaps: values {first + 1} to {last}.")
     (_, shortest, _), (skip, longest, _) = windows[0], windows[-1]
