@@ -1,4 +1,7 @@
-"""Our networks against the same ones from stock Keras layers, in CPU time; and memory against image count."""
+"""Our networks against the same ones from stock Keras layers, and memory against image count.
+
+On a machine with a GPU, it measures training on that instead.
+"""
 
 import itertools
 import multiprocessing
@@ -9,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from pipeline.models.backend import keras
-from pipeline.models.cnns import stock_backbone
+from pipeline.models.backend import device_name, keras, on_cpu, precision
+from pipeline.models.cnns import APPLICATIONS, stock_backbone
 from pipeline.models.inference import frozen_features
 from pipeline.models.network_settings import NetworkSettings
 from pipeline.models.training import train_network
@@ -27,19 +30,20 @@ def fastest_epoch(ends):
     return min(later - earlier for earlier, later in itertools.pairwise(ends))
 
 
-def vit_training(folder, count=128):
+def vit_training(folder, count, clock):
     settings = NetworkSettings(epochs=3)
     images, labels = random_images(count, 224), np.arange(count) % 2
     ours, theirs = [], []
 
     def mark_ours(_row):
-        ours.append(time.process_time())
+        ours.append(clock())
 
     train_network(settings, images.__getitem__, labels, np.arange(count), [], 2, folder, mark_ours)
+    keras.config.set_dtype_policy(precision())
     stock = stock_vit(settings, 2)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     stock.compile(keras.optimizers.AdamW(1e-4, weight_decay=1e-4), loss)
-    mark = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: theirs.append(time.process_time()))
+    mark = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: theirs.append(clock()))
     stock.fit(images / np.float32(255), labels, batch_size=32, epochs=3, verbose=0, callbacks=[mark])
     report_ratio(
         "ViT training, per image",
@@ -47,6 +51,20 @@ def vit_training(folder, count=128):
         fastest_epoch(theirs) / count,
         fastest_epoch(ours) / count,
         2,
+    )
+
+
+def fine_tuning(network, folder, count=2048):
+    write_keras_weights(network, path := folder / f"{network}.weights.h5")
+    settings = NetworkSettings(network, weights=str(path), fine_tune=True, epochs=3, learning_rate=1e-6)
+    images, everything = random_images(count, 256), np.arange(count)
+    first, *later = train_network(
+        settings, images.__getitem__, everything % 2, everything, [], 2, folder / network, lambda _row: None
+    )
+    rate = count / min(epoch["seconds"] for epoch in later)
+    print(
+        f"{network} fine-tuning: {rate:,.0f} images a second; first epoch {first['seconds']:.0f} s",
+        flush=True,
     )
 
 
@@ -84,18 +102,25 @@ def training_memory(count):
     return peak / 2**20
 
 
-def main():
+def on_gpu(folder):
+    print(device_name())
+    for network in APPLICATIONS:
+        fine_tuning(network, folder)
+    vit_training(folder / "vit", 768, time.perf_counter)
+
+
+def on_processor(folder):
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
         # The first run fills the compile cache, so that the other two start alike.
         _, few, many = fresh.map(training_memory, [32, 1008, 10_080], chunksize=1)
     report_limit("Training memory, 10,080 images", many, 4096, "MB")
     report_limit("Training memory, 10,080 images against 1,008", many / few, 1.15, "x")
-    with tempfile.TemporaryDirectory() as folder:
-        vit_training(Path(folder) / "vit")
-        for network in ("mobilenetv2", "xception"):
-            for size, count in ((96, 64), (256, 16)):
-                features(network, size, count, Path(folder))
+    vit_training(folder / "vit", 128, time.process_time)
+    for network in ("mobilenetv2", "xception"):
+        for size, count in ((96, 64), (256, 16)):
+            features(network, size, count, folder)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        (on_processor if on_cpu() else on_gpu)(Path(scratch))
