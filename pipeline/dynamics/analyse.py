@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.dynamics.batch import MAX_STEPS, Analysis, Batch
-from pipeline.dynamics.follow import Expected, follow
-from pipeline.dynamics.orbits import RENORMALISE_EVERY, Orbits, in_groups, longest_horizon
+from pipeline.dynamics.regimes.follow import Expected, follow
+from pipeline.dynamics.regimes.rule import Finding, contradicts
+from pipeline.dynamics.regimes.stiffness import TOO_STIFF, lost_to_stiffness
 from pipeline.dynamics.results import Results
-from pipeline.dynamics.rule import Finding, contradicts
 from pipeline.dynamics.solve import trajectories
-from pipeline.dynamics.stiffness import TOO_STIFF, lost_to_stiffness
+from pipeline.dynamics.solver.orbits import RENORMALISE_EVERY, Orbits, in_groups, longest_horizon
+from pipeline.dynamics.solver.tangents import slanted
+from pipeline.dynamics.solver.watch import SEGMENTS
 from pipeline.dynamics.symmetries import forcing_periods
-from pipeline.dynamics.tangents import slanted
-from pipeline.dynamics.watch import SEGMENTS
 from pipeline.errors import InputError
 
 _SPECTRUM = ("exponents", "error", "running", "running_time")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.dynamics.analyse import analyse
 from pipeline.dynamics.batch import Analysis
-from pipeline.dynamics.kernels import core_count
+from pipeline.dynamics.cores import usable_cores
 from pipeline.dynamics.notation import read_system
 from pipeline.dynamics.ranges import is_number
 from pipeline.dynamics.results import Results
@@ -196,7 +196,7 @@ def _own_system(equations: NameOrEquations, sweep: Sweep, settings: dict[str, An
 def _threads(threads: int | None) -> int:
     if threads is not None and not (isinstance(threads, int) and threads >= 1):
         raise InputError(f"threads is {threads!r}; expected a whole number from 1, or None for every core.")
-    return threads or core_count()
+    return threads or usable_cores()
 
 
 def _axes(grid: Grid) -> dict[str, np.ndarray]:

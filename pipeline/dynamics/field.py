@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.dynamics.graph import Graph
-from pipeline.dynamics.machine_code import MachineFunction
+from pipeline.dynamics.solver.machine_code import MachineFunction
 from pipeline.dynamics.system import Program, System
 
 

@@ -62,11 +62,14 @@ def power_spectrum(signal: ArrayLike, dt: float) -> tuple[np.ndarray, np.ndarray
 
     Welch's method, with Hann windows a quarter of the signal long that overlap by half.
     """
-    from scipy.signal import welch
-
     if not 0 < dt < math.inf:
         raise InputError(f"dt is {dt!r}. Give the time between samples, a number above 0.")
     values, half_range = unit_range(signal)
     segment = min(len(values), max(LEAST_SEGMENT, len(values) // 4))
-    frequencies, density = welch(values, 1 / dt, window="hann", nperseg=segment)
-    return frequencies, density * np.square(2 * half_range)
+    stretches = np.lib.stride_tricks.sliding_window_view(values, segment)[:: segment - segment // 2]
+    window = np.hanning(segment + 1)[:-1] if segment > 1 else np.ones(1)
+    # scipy.signal.welch gives the same, but takes half a second to import.
+    transforms = np.fft.rfft((stretches - stretches.mean(axis=1, keepdims=True)) * window)
+    density = np.square(np.abs(transforms)).mean(axis=0) * dt / np.square(window).sum()
+    density[1 : (segment + 1) // 2] *= 2
+    return np.fft.rfftfreq(segment, dt), density * np.square(2 * half_range)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.dynamics.batch import MAX_MAGNITUDE, Batch
-from pipeline.dynamics.orbits import Orbits, in_groups, longest_horizon
+from pipeline.dynamics.solver.orbits import Orbits, in_groups, longest_horizon
 from pipeline.errors import InputError
 
 MAX_VALUES = 2**30

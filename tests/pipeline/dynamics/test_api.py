@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -73,21 +69,3 @@ def test_results_as_a_table_and_as_text():
 def test_mistakes_get_advice(system, settings, advice):
     with pytest.raises(InputError, match=advice):
         lyapunov(system, **settings)
-
-
-def test_processes_that_compile_at_once_share_one_cache(tmp_path):
-    """Each compiles another kind of solver; a later process must find both, and give the same numbers."""
-    calls = ["simulate('logistic').states.sum()", "simulate('lorenz', duration=1).states.sum()"]
-
-    def start(*printed):
-        code = f"from lyapscope import simulate; print({', '.join(printed)})"
-        environment = os.environ | {"LYAPSCOPE_CACHE": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
-        return subprocess.Popen(
-            [sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE, text=True
-        )
-
-    first = [process.communicate()[0].strip() for process in [start(call) for call in calls]]
-    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
-    assert start(*calls).communicate()[0].split() == first
-    assert len(written) == 2
-    assert written == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from pipeline.dynamics.elementary import ELEMENTARY
 from pipeline.dynamics.field import evaluate
+from pipeline.dynamics.solver.elementary import ELEMENTARY
 from pipeline.dynamics.system import System
 
 

@@ -39,3 +39,12 @@ def test_a_strobe_keeps_the_phase_of_time_zero_between_samples():
     exact = [(0, 1, 2 * np.pi * turn) for turn in range(2, 10)]
     np.testing.assert_allclose(stroboscopic_section(late, 0.1, 2 * np.pi, began=10), exact, atol=5e-6)
     assert stroboscopic_section(HELIX * np.nan, 0.1, 1).shape == (0, 3)
+
+
+@pytest.mark.parametrize("samples", [2, 101, 256, 5003])
+def test_the_power_spectrum_is_welchs(samples):
+    from scipy.signal import welch
+
+    signal = np.random.default_rng(0).normal(3, 2, samples)
+    expected = welch(signal, 1 / 0.02, nperseg=min(samples, max(256, samples // 4)))
+    assert np.allclose(power_spectrum(signal, 0.02), expected, rtol=1e-9, atol=1e-14)

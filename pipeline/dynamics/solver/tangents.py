@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import MAX_MAGNITUDE
-from pipeline.dynamics.block import Block
-from pipeline.dynamics.kernels import aligned, inlined, kernel
-from pipeline.dynamics.vectors import logarithm
+from pipeline.dynamics.solver.block import Block
+from pipeline.dynamics.solver.kernels import aligned, kernel
+from pipeline.dynamics.solver.vectors import logarithm
 
 # A vector that is wiped out, as on a superstable cycle, counts as shrinking to the rounding error.
 WIPED = 2.0**-52
 # Growth is multiplied up, and kept in range by whole powers of this, because logarithms are slow.
 _RANGE = 2.0**420
+_LOG_RANGE = math.log(_RANGE)
 
 
 class Frame(NamedTuple):
@@ -46,7 +47,7 @@ def new_frame(block: Block, every: int, is_map: bool, lived: np.ndarray, middle:
     return Frame(every, is_map, lived, product, alive, dot, norm, middle, tapered, np.zeros(product.shape))
 
 
-@inlined
+@kernel
 def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n: int) -> None:
     """Modified Gram-Schmidt at step n. The same combinations are applied to the vectors' whole memory."""
     columns, alive, dot, norm = block.columns, frame.alive, frame.dot, frame.norm
@@ -80,7 +81,7 @@ def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n
             _mend(columns[c], c - 1, dot, product, growth[c - 1])
 
 
-@inlined
+@kernel
 def _normalise(block: Block, c: int, norm: np.ndarray, factor: np.ndarray) -> None:
     """Sets `norm` to the length of vector c, and `factor` to zero if it is lost."""
     columns = block.columns
@@ -105,7 +106,7 @@ def _mend(
         shift = 1 / _RANGE if product[lane] > _RANGE else 1.0
         shift = _RANGE if product[lane] < 1 / _RANGE else shift
         product[lane] *= shift
-        growth[lane] += np.sign(1 - shift) * math.log(_RANGE)
+        growth[lane] += ((shift < 1) - (shift > 1)) * _LOG_RANGE
     for i in range(len(vector)):
         fresh = 1 / (1 + 3 * abs(i - rank))
         for lane in range(len(product)):
@@ -134,7 +135,7 @@ def taper(frame: Frame, growth: np.ndarray, previous: int, n: int, end: int) -> 
             frame.tapered[1, c, lane] += weight * weight * gain
 
 
-@inlined
+@kernel
 def _dot(columns: np.ndarray, left: int, right: int, out: np.ndarray) -> None:
     for lane in range(columns.shape[2]):
         out[lane] = columns[left, 0, lane] * columns[right, 0, lane]
@@ -143,7 +144,7 @@ def _dot(columns: np.ndarray, left: int, right: int, out: np.ndarray) -> None:
             out[lane] += columns[left, i, lane] * columns[right, i, lane]
 
 
-@inlined
+@kernel
 def _combine(block: Block, target: int, source: int, factor: np.ndarray) -> None:
     """Takes `factor` times vector `source` from vector `target`, or scales it if they are the same."""
     rows, size, width = block.rows, len(factor), block.width

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.block import RATES, RECENT, Block
-from pipeline.dynamics.kernels import call_field, kernel
-from pipeline.dynamics.machine_code import MachineFunction
+from pipeline.dynamics.solver.block import RATES, RECENT, Block, call_field
+from pipeline.dynamics.solver.kernels import kernel
+from pipeline.dynamics.solver.machine_code import MachineFunction
 
 _BISECTIONS = 40
 _CROSSINGS_PER_STEP = 4

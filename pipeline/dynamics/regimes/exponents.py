@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.watch import EIGHTH, HALF, SEGMENTS
+from pipeline.dynamics.solver.watch import EIGHTH, HALF, SEGMENTS
 
 
 class Estimate(NamedTuple):

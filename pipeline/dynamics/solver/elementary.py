@@ -78,10 +78,13 @@ def _sine(do: Arithmetic, x: ir.Value, quarter_turns: int = 0) -> ir.Value:
     odd = do.series(square, [(-1) ** k / math.factorial(2 * k + 1) for k in range(1, 9)])
     sine = do("fmuladd", do("fmul", square, odd), rest, rest)
     cosine = do.series(square, [(-1) ** k / math.factorial(2 * k) for k in range(9)])
-    turns = do("fadd", turns, quarter_turns)
-    quadrant = do("fmuladd", do("floor", do("fmul", turns, 0.25)), -4, turns)
-    value = do.choose(do("fabs", do("fsub", quadrant, 2)), "==", 1.0, cosine, sine)
-    return do.choose(quadrant, ">", 1.5, do("fneg", value), value)
+    # Adding 1.5 * 2^52 leaves the quadrant in the lowest two bits: one picks the series, the other the sign.
+    quadrant = do("bitcast", do("fadd", turns, 1.5 * 2**_MANTISSA_BITS + quarter_turns), do.bits)
+    crossed = do("icmp_signed", "<", do("shl", quadrant, do.bits(63)), do.bits(0))
+    sign = do("and_", do("shl", quadrant, do.bits(62)), do.bits(-(2**63)))
+    return do(
+        "bitcast", do("xor", do("bitcast", do("select", crossed, cosine, sine), do.bits), sign), do.kind
+    )
 
 
 def _exponential_parts(do: Arithmetic, x: ir.Value) -> tuple[ir.Value, ir.Value]:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.block import CHUNK, RECENT, new_block
-from pipeline.dynamics.caputo import MODES, Memory, mode_count, new_memory
 from pipeline.dynamics.field import compiled
-from pipeline.dynamics.jumps import new_jumps
-from pipeline.dynamics.kernels import aligned
-from pipeline.dynamics.march import march
-from pipeline.dynamics.tangents import new_frame
-from pipeline.dynamics.watch import EIGHTH, SCALE, STATISTICS, Maxima, new_notes
+from pipeline.dynamics.solver.block import CHUNK, RECENT, new_block
+from pipeline.dynamics.solver.caputo import MODES, NO_MEMORY, Memory, mode_count, new_memory
+from pipeline.dynamics.solver.jumps import new_jumps
+from pipeline.dynamics.solver.kernels import aligned
+from pipeline.dynamics.solver.march import march
+from pipeline.dynamics.solver.tangents import new_frame
+from pipeline.dynamics.solver.watch import EIGHTH, SCALE, STATISTICS, Maxima, new_notes
 
 # The latest maxima, or iterates, that are kept of each variable.
 EVENTS = 256
@@ -130,8 +130,7 @@ class Orbits:
         for first in range(0, count, width):
             lanes = slice(first, first + width)
             memory = self._advance_block(lanes, marks, middle, seen, tail[lanes])
-        if memory is not None:
-            self.faded = memory.faded
+        self.faded = memory.faded
         return seen
 
     def _width(self) -> int:
@@ -142,20 +141,15 @@ class Orbits:
 
     def _advance_block(
         self, lanes: slice, marks: np.ndarray, middle: int, seen: Stretch, tail: np.ndarray
-    ) -> Memory | None:
+    ) -> Memory:
         state, recent, scale = self.state[..., lanes], self.recent[..., lanes], self.scale[:, lanes]
         orders = None if self.orders is None else self.orders[:, lanes]
         block = new_block(self.field.function.address, self.step, self.parameters[:, lanes], state, recent)
-        memory = stages = jumps = maxima = None
-        if orders is not None:
-            memory = new_memory(block, orders, self.span, self.faded)
-        elif not self.is_map:
-            stages = aligned((2, block.rows.shape[1]))
-        if self.field.switches is not None:
-            jumps = new_jumps(block, self.field.switches, orders)
-        if not self.is_map:
-            times, states, counts = (part[lanes] for part in seen.events)
-            maxima = Maxima(times, states, counts, new_notes(block, self.of_rate[:, lanes], scale))
+        memory = NO_MEMORY if orders is None else new_memory(block, orders, self.span, self.faded)
+        stages = aligned((2, block.rows.shape[1]))
+        jumps = None if self.field.switches is None else new_jumps(block, self.field.switches, orders)
+        times, states, counts = (part[lanes] for part in seen.events)
+        maxima = Maxima(times, states, counts, new_notes(block, self.of_rate[:, lanes], scale))
         frame = new_frame(block, self.every, self.is_map, self.lived[lanes], middle)
         statistics = aligned((seen.statistics.shape[1], STATISTICS, block.recent.shape[1]))
         growth = np.zeros((len(marks) - 1, block.tangents, block.width))
@@ -168,6 +162,5 @@ class Orbits:
         state[:], recent[:] = unpadded(block.rows, state.shape[1:]), unpadded(block.recent, scale.shape)
         seen.statistics[..., lanes] = unpadded(statistics, scale.shape).swapaxes(0, 1)
         seen.growth[..., lanes], seen.tapered[..., lanes] = growth, frame.tapered
-        if maxima is not None:
-            scale[:] = unpadded(maxima.notes[SCALE], scale.shape)
+        scale[:] = unpadded(maxima.notes[SCALE], scale.shape)
         return memory

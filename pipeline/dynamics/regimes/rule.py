@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.exponents import Estimate, total
-from pipeline.dynamics.orbits import EVENTS, Events
-from pipeline.dynamics.periods import find_periods
-from pipeline.dynamics.shape import Shape
-from pipeline.dynamics.watch import EIGHTH, HALF
+from pipeline.dynamics.regimes.exponents import Estimate, total
+from pipeline.dynamics.regimes.shape import Shape
+from pipeline.dynamics.solver.orbits import EVENTS, Events
+from pipeline.dynamics.solver.periods import find_periods
+from pipeline.dynamics.solver.watch import EIGHTH, HALF
 
 # E-folds in the second half of a run. Less would stop within many chaotic transients.
 FIRM_GROWTH = 250.0

@@ -1,15 +1,15 @@
-"""The one time loop. Parts that are None are compiled away, so each kind of system gets its own code."""
+"""The one time loop. It serves every kind of system, so a machine compiles it once; or twice, with jumps."""
 
 import numpy as np
 
-from pipeline.dynamics.block import CHUNK, RECENT, VALUES, Block
-from pipeline.dynamics.caputo import Memory, caputo_step
-from pipeline.dynamics.explicit import iterate, runge_kutta_step
-from pipeline.dynamics.jumps import Jumps, cross, look_ahead
-from pipeline.dynamics.kernels import entry_point, kernel
-from pipeline.dynamics.tangents import Frame, renormalise, take_logarithms, taper
-from pipeline.dynamics.vectors import LANES, load, store
-from pipeline.dynamics.watch import EIGHTH, Maxima, begin_statistics, note_maxima, note_scale, observe
+from pipeline.dynamics.solver.block import CHUNK, RECENT, VALUES, Block
+from pipeline.dynamics.solver.caputo import Memory, caputo_step
+from pipeline.dynamics.solver.explicit import iterate, runge_kutta_step
+from pipeline.dynamics.solver.jumps import Jumps, cross, look_ahead
+from pipeline.dynamics.solver.kernels import entry_point, kernel
+from pipeline.dynamics.solver.tangents import Frame, renormalise, take_logarithms, taper
+from pipeline.dynamics.solver.vectors import LANES, load, store
+from pipeline.dynamics.solver.watch import EIGHTH, Maxima, begin_statistics, note_maxima, note_scale, observe
 
 # At least this many steps apart, and about this many times in all.
 _TAPER_SPACING, _TAPER_SAMPLES = 16, 128
@@ -18,10 +18,10 @@ _TAPER_SPACING, _TAPER_SAMPLES = 16, 128
 @entry_point
 def march(
     block: Block,
-    memory: Memory | None,
-    stages: np.ndarray | None,
+    memory: Memory,
+    stages: np.ndarray,
     jumps: Jumps | None,
-    maxima: Maxima | None,
+    maxima: Maxima,
     frame: Frame,
     marks: np.ndarray,
     statistics: np.ndarray,
@@ -45,12 +45,12 @@ def march(
             for n in range(first, last):
                 if jumps is not None:
                     look_ahead(block, jumps, n)
-                if memory is not None:
-                    caputo_step(block, memory, n)
-                if stages is not None:
-                    runge_kutta_step(block, stages, n)
-                if maxima is None:
+                if frame.is_map:
                     iterate(block, n)
+                elif memory.span:
+                    caputo_step(block, memory, n)
+                else:
+                    runge_kutta_step(block, stages, n)
                 if jumps is not None:
                     cross(block, jumps, n)
                 for i in range(0, block.recent.shape[1], LANES):
@@ -67,13 +67,13 @@ def march(
             observe(block, eighth, first, last)
             if first < frame.middle:
                 continue
-            if maxima is not None:
+            if not frame.is_map:
                 note_maxima(block, maxima, first, last)
             if renormalised >= weighted + spacing or last == end:
                 taper(frame, growth[segment], weighted, renormalised, marks[-1])
                 weighted = renormalised
         take_logarithms(frame, growth[segment])
-        if maxima is not None:
+        if not frame.is_map:
             note_scale(maxima, eighth)
 
 

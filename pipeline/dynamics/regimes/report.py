@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.exponents import accumulated, kaplan_yorke, of_vector, sharpened, total
-from pipeline.dynamics.orbits import EVENTS, Orbits, Stretch
+from pipeline.dynamics.regimes.exponents import accumulated, kaplan_yorke, of_vector, sharpened, total
+from pipeline.dynamics.regimes.rule import FINDINGS, REGIME_OF, REGULAR_GROWTH, Evidence, Judgement
+from pipeline.dynamics.regimes.shape import Envelope
 from pipeline.dynamics.results import PEAKS, Results
-from pipeline.dynamics.rule import FINDINGS, REGIME_OF, REGULAR_GROWTH, Evidence, Judgement
-from pipeline.dynamics.shape import Envelope
-from pipeline.dynamics.watch import ANCHOR, EIGHTH, HALF, HIGH, LOW, SQUARES, SUM
+from pipeline.dynamics.solver.orbits import EVENTS, Orbits, Stretch
+from pipeline.dynamics.solver.watch import ANCHOR, EIGHTH, HALF, HIGH, LOW, SQUARES, SUM
 
 _REASONS = np.array([finding.value[1] for finding in FINDINGS], object)
 

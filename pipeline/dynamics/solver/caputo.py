@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.block import RATES, VALUES, Block, evaluate
-from pipeline.dynamics.kernels import aligned, kernel
-from pipeline.dynamics.vectors import LANES, load, multiply, multiply_add, store
+from pipeline.dynamics.solver.block import RATES, VALUES, Block, evaluate
+from pipeline.dynamics.solver.kernels import aligned, kernel
+from pipeline.dynamics.solver.vectors import LANES, load, multiply, multiply_add, store
 
 _SPACING = 0.42
 _NEGLIGIBLE = 1e-20
@@ -32,6 +32,11 @@ class Memory(NamedTuple):
     faded: np.ndarray  # (rates): exp(-s k), k steps after the start
     sums: np.ndarray  # (2, row): predictor and corrector
     span: int  # steps for which the kernel holds; then the problem restarts
+
+
+# What the time loop is given for a system without memory.
+_NO_TABLE = np.empty((0, 0))
+NO_MEMORY = Memory(_NO_TABLE, _NO_TABLE, np.empty(0, bool), _NO_TABLE, np.empty(0), _NO_TABLE, 0)
 
 
 def mode_count(span: int) -> int:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.block import RECENT, VALUES, Block
-from pipeline.dynamics.kernels import aligned, inlined, kernel
-from pipeline.dynamics.vectors import (
+from pipeline.dynamics.solver.block import RECENT, VALUES, Block
+from pipeline.dynamics.solver.kernels import aligned, kernel
+from pipeline.dynamics.solver.vectors import (
     LANES,
     above,
     add,
@@ -122,7 +122,7 @@ def note_maxima(block: Block, maxima: Maxima, first: int, last: int) -> None:
         store(notes, _TROUGH, i, trough)
 
 
-@inlined
+@kernel
 def _note(block: Block, maxima: Maxima, n: int, at: int) -> None:
     maxima.notes[_TROUGH, at] = np.inf
     _, p1, p2, p3, p4 = _quartic(block.recent, n, at, maxima.notes[_OF_RATE, at])

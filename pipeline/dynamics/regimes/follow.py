@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.exponents import end_of_transient, estimate, of_vector, total
 from pipeline.dynamics.graph import Graph
-from pipeline.dynamics.orbits import EVENTS, Events, Orbits, Stretch
-from pipeline.dynamics.report import Window, report, window_of
-from pipeline.dynamics.results import Results
-from pipeline.dynamics.rule import (
+from pipeline.dynamics.regimes.exponents import end_of_transient, estimate, of_vector, total
+from pipeline.dynamics.regimes.report import Window, report, window_of
+from pipeline.dynamics.regimes.rule import (
     FIRM_GROWTH,
     OPEN,
     REGIME_OF,
@@ -20,8 +18,10 @@ from pipeline.dynamics.rule import (
     contradicts,
     judge,
 )
-from pipeline.dynamics.shape import Envelope, shape_of
-from pipeline.dynamics.watch import EIGHTH, HALF, HIGH, LOW, SEGMENTS
+from pipeline.dynamics.regimes.shape import Envelope, shape_of
+from pipeline.dynamics.results import Results
+from pipeline.dynamics.solver.orbits import EVENTS, Events, Orbits, Stretch
+from pipeline.dynamics.solver.watch import EIGHTH, HALF, HIGH, LOW, SEGMENTS
 
 # Shorter runs are continued before they are judged at all.
 _LEAST_JUDGED = 1024

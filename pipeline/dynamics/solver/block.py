@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from llvmlite import ir
 
-from pipeline.dynamics.kernels import aligned, call_field, kernel
-from pipeline.dynamics.vectors import LANES, padded
+from pipeline.dynamics.solver.kernels import aligned, intrinsic, kernel
+from pipeline.dynamics.solver.vectors import DATA, LANES, padded
 
 # The latest states are kept in a ring, which is looked at after every chunk of steps.
 CHUNK, RECENT = 8, 16
@@ -38,6 +39,14 @@ def new_block(
     ring[:, : recent[0].size] = recent.reshape(RECENT, -1)
     values = rows[VALUES, :size].reshape(state.shape[1:])
     return Block(address, step, width, columns - 1, parameters.copy(), rows, values, ring)
+
+
+@intrinsic("void")
+def call_field(builder: ir.IRBuilder, address: ir.Value, time: ir.Value, *arguments: ir.Value) -> None:
+    """Calls the MachineFunction at `address` on (time, states, parameters, out, width, tangents)."""
+    values = [time, *(builder.extract_value(array, DATA) for array in arguments[:3]), *arguments[3:]]
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+    builder.call(builder.inttoptr(address, kind.as_pointer()), values)
 
 
 @kernel

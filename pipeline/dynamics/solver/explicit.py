@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pipeline.dynamics.block import RATES, VALUES, Block, evaluate
-from pipeline.dynamics.kernels import call_field, inlined, kernel
-from pipeline.dynamics.vectors import LANES, add, load, multiply_add, store
+from pipeline.dynamics.solver.block import RATES, VALUES, Block, call_field, evaluate
+from pipeline.dynamics.solver.kernels import kernel
+from pipeline.dynamics.solver.vectors import LANES, add, load, multiply_add, store
 
 _TRIAL, _TOTAL = 0, 1
 
@@ -14,7 +14,7 @@ def iterate(block: Block, n: int) -> None:
     call_field(block.address, float(n), block.rows, block.parameters, block.rows, block.width, block.tangents)
 
 
-@inlined
+@kernel
 def runge_kutta_step(block: Block, stages: np.ndarray, n: int) -> None:
     rows, h = block.rows, block.step
     evaluate(block, n * h, rows)

@@ -1,4 +1,4 @@
-"""Graph nodes to machine code, through numba's LLVM. A system takes milliseconds, so nothing is stored."""
+"""Graph nodes to machine code, through LLVM. A system takes milliseconds, so nothing is stored."""
 
 import ctypes
 import math
@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
-from numba.core.compiler_lock import global_compiler_lock
 
-from pipeline.dynamics.elementary import ELEMENTARY, Arithmetic, declare
 from pipeline.dynamics.graph import Graph
+from pipeline.dynamics.solver.elementary import ELEMENTARY, Arithmetic, declare
+from pipeline.dynamics.solver.processor import ENTRY, MachineCode, target_machine
 from pipeline.dynamics.syntax import COMPARISONS
 
 _DOUBLE, _INDEX, _POINTER = ir.DoubleType(), ir.IntType(64), ir.PointerType()
 # function(time, states, parameters, out, width, tangents), for `width` orbits side by side. States and out
 # are (1 + tangents, rows, width): first the values, then their derivatives along each tangent vector.
 # They may be the same array, since each column is read before it is written.
-SIGNATURE = ir.FunctionType(ir.VoidType(), [_DOUBLE, _POINTER, _POINTER, _POINTER, _INDEX, _INDEX])
+_SIGNATURE = ir.FunctionType(ir.VoidType(), [_DOUBLE, _POINTER, _POINTER, _POINTER, _INDEX, _INDEX])
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_double, *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 2)
 # Beyond this many nodes, optimising would take seconds.
 _LARGEST_OPTIMISED = 2_500
@@ -28,24 +28,14 @@ _INSTRUCTIONS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv", "negative":
 _INSTRUCTIONS |= {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
 
 
-class MachineFunction:
-    """Computes `outputs` and their tangents. `address` is valid for as long as this object lives."""
+class MachineFunction(MachineCode):
+    """Computes `outputs` and their tangents."""
 
     def __init__(self, graph: Graph, outputs: list[int], dimension: int) -> None:
         module = ir.Module()
         _Writer(module, graph, outputs, dimension).write()
-        with global_compiler_lock:
-            binding.initialize_native_target()
-            binding.initialize_native_asmprinter()
-            machine = binding.Target.from_default_triple().create_target_machine(
-                cpu=binding.get_host_cpu_name(),
-                features=binding.get_host_cpu_features().flatten(),
-                opt=2 if len(graph.nodes) <= _LARGEST_OPTIMISED else 0,
-                jit=True,
-            )
-            self._engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine)
-            self._engine.finalize_object()
-            self.address: int = self._engine.get_function_address("evaluate")
+        machine = target_machine(2 if len(graph.nodes) <= _LARGEST_OPTIMISED else 0)
+        super().__init__(machine.emit_object(binding.parse_assembly(str(module))))
         self.call = _PROTOTYPE(self.address)
         self.rows = len(outputs)
 
@@ -60,7 +50,7 @@ class _Writer:
         self.module, self.graph, self.outputs, self.dimension = module, graph, outputs, dimension
         self.slopes = graph.tangents(outputs)
         self.unrolled = len(graph.nodes) <= _LARGEST_UNROLLED
-        function = ir.Function(module, SIGNATURE, "evaluate")
+        function = ir.Function(module, _SIGNATURE, ENTRY)
         self.time, self.states, self.parameters, self.out, self.width, self.tangents = function.args
         self.builder = ir.IRBuilder(function.append_basic_block())
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.dynamics.kernels import entry_point, kernel
+from pipeline.dynamics.solver.kernels import entry_point, kernel
 
 # A cycle must fit this much better than its divisors, or it may be a shorter one, still ringing.
 _SEPARATION = 20.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.dynamics.watch import FASTEST, HIGH, LOW, SLOWEST
+from pipeline.dynamics.solver.watch import FASTEST, HIGH, LOW, SLOWEST
 
 _ROUNDING = 1e-11
 

@@ -1,0 +1,1 @@
+"""The compiled time loop, and the orbits that it steps."""
