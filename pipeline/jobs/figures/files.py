@@ -21,7 +21,7 @@ def table_file(table: Table, file_format: Literal["csv", "tex"]) -> bytes:
 def figure_files(figure: Figure, formats: Sequence[FileFormat], width: Width) -> dict[str, bytes]:
     if not formats:
         return {}
-    from pipeline.figures.paper import to_files
+    from pipeline.figures.paper.files import to_files
 
     return to_files(figure, formats, width)
 

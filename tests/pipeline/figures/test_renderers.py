@@ -21,7 +21,7 @@ from pipeline.figures.colours import NEUTRAL, REGIME_COLOURS, colours_of
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Line, Panel, Points
 from pipeline.figures.geometry import cell_edges, colour_stops, extremes, floor_of, wrapped
 from pipeline.figures.notation import formula
-from pipeline.figures.png import to_png
+from pipeline.figures.paper.png import to_png
 from pipeline.figures.scores import training_curves
 from pipeline.figures.screen import to_plotly
 from pipeline.jobs.figures.files import figure_file

@@ -1,0 +1,34 @@
+"""A figure as PDF, SVG or PNG, at a journal's column width."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from pipeline.figures.description import Figure
+from pipeline.figures.page import FileFormat, Width
+from pipeline.figures.paper.layout import compose
+from pipeline.figures.paper.png import to_png
+from pipeline.figures.paper.style import styled
+
+_DOTS_PER_INCH = 600
+_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+def _saved(page: Any, file_format: FileFormat) -> bytes:
+    if file_format == "png":
+        page.set_dpi(_DOTS_PER_INCH)
+        (canvas := FigureCanvasAgg(page)).draw()
+        return to_png(np.asarray(canvas.buffer_rgba()), _DOTS_PER_INCH)
+    file = io.BytesIO()
+    page.savefig(file, format=file_format, dpi=_DOTS_PER_INCH, metadata=_UNDATED[file_format])
+    return file.getvalue()
+
+
+def to_files(figure: Figure, formats: Sequence[FileFormat], width: Width = "single") -> dict[str, bytes]:
+    """By format. The page is laid out once for all of them."""
+    with styled():
+        page = compose(figure, width)
+        return {file_format: _saved(page, file_format) for file_format in formats}
