@@ -2,7 +2,6 @@ import time
 
 import streamlit as st
 
-from dashboard.paths import PLOTLY_URL
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
@@ -80,5 +79,3 @@ if studies:
 else:
     show_empty_lake()
 st.caption(f"Lake: {plain(snapshot().root)}")
-# This page has no chart, so the time spent reading it can load the library for the next.
-st.html(f'<script>setTimeout(() => import("{PLOTLY_URL}"), 500)</script>', unsafe_allow_javascript=True)

@@ -60,6 +60,7 @@ function onClick(plot, report) {
 function listen(plot) {
   const report = (event, value) => plot.wants.includes(event) && plot.report(event, value)
   onClick(plot, point => report("click", { x: point.x, y: point.y, id: point.customdata }))
+  plot.on("plotly_afterplot", () => plot.movesCursor || paintDots(plot))
   plot.on("plotly_relayout", change => {
     const moved = Object.keys(change).flatMap(key => key.match(/^([xy]axis\d*)\.range\[0]$/)?.[1] ?? [])
     const ends = axis => (axis.type === "log" ? axis.range.map(value => 10 ** value) : axis.range)
@@ -75,16 +76,34 @@ function listen(plot) {
   })
 }
 
-// Many dots redraw faster in WebGL, however they are divided among traces. A browser without it gets SVG.
-function chooseRenderer(traces) {
-  const flat = traces.filter(trace => trace.type.match(/^scatter(gl)?$/) && trace.x.shape)
-  const dots = flat.filter(trace => trace.mode === "markers")
+// Plotly's SVG is slow for many dots, and its WebGL takes a second to start, or is missing. So Plotly only
+// scales and hovers such dots, and they are painted on a canvas beneath it.
+function leaveDotsToCanvas(traces) {
+  for (const trace of traces) if (trace.type === "scattergl") trace.type = "scatter"
+  const dots = traces.filter(trace => trace.type === "scatter" && trace.marker?.symbol === "circle" && trace.x.shape)
   if (dots.reduce((count, trace) => count + +trace.x.shape, 0) > MOST_DOTS_AS_SVG) {
-    for (const trace of dots) trace.type = "scattergl"
+    for (const trace of dots) trace.marker.maxdisplayed = 1
   }
-  if (flat.some(trace => trace.type === "scattergl")) {
-    window.hasWebGL ??= !!document.createElement("canvas").getContext("webgl")
-    if (!window.hasWebGL) for (const trace of flat) trace.type = "scatter"
+}
+
+function paintDots(plot) {
+  const { width, height } = plot._fullLayout
+  const traces = plot._fullData.filter(trace => trace.visible === true && trace.marker?.maxdisplayed)
+  const scale = traces.length && devicePixelRatio
+  const pen = Object.assign(plot.canvas, { width: width * scale, height: height * scale }).getContext("2d")
+  plot.canvas.style.cssText = `position: absolute; width: ${width}px; height: ${height}px`
+  pen.scale(scale, scale)
+  for (const { x, y, xaxis, yaxis, marker } of traces) {
+    const [across, up] = [xaxis, yaxis].map(name => plot._fullLayout[name.replace(/[xy]/, "$&axis")])
+    const radius = marker.size / 2
+    pen.fillStyle = marker.color
+    for (let i = 0; i < x.length; i++) {
+      const [left, top] = [across.c2p(x[i]), up.c2p(y[i])]
+      if (!(left >= 0 && left <= across._length && top >= 0 && top <= up._length)) continue
+      pen.beginPath()
+      pen.arc(across._offset + left, up._offset + top, radius, 0, 2 * Math.PI)
+      pen.fill()
+    }
   }
 }
 
@@ -95,7 +114,7 @@ async function draw(plot, data, ink, theme) {
   const drawn = [data.figure, ink, data.wants].join()
   if (drawn !== plot.drawn || String(data.lasso) !== plot.lasso) {
     const figure = JSON.parse(data.figure.replace(INK, `$1"${ink}"`))
-    chooseRenderer(figure.data)
+    leaveDotsToCanvas(figure.data)
     plot.guides = figure.layout.shapes ?? []
     const layout = { ...figure.layout, width: plot.offsetWidth, template: theme, shapes: [...plot.guides, ...marks] }
     layout.margin.t = figure.data.some(trace => trace.showlegend) ? 28 : 6
@@ -104,11 +123,13 @@ async function draw(plot, data, ink, theme) {
     if (data.wants.includes("click")) layout.hoverdistance = 200
     const config = { displayModeBar: false, showTips: false, scrollZoom: false, doubleClick: "reset" }
     await Plotly.react(plot, figure.data, layout, config)
-    if (!plot.drawn) listen(plot)
+    if (!plot.drawn) listen(plot), paintDots(plot)
     Object.assign(plot, { drawn, lasso: String(data.lasso) })
     fitWidth(plot)
   } else if (String(data.cursor) !== plot.cursor) {
+    plot.movesCursor = true
     await Plotly.relayout(plot, { shapes: [...plot.guides, ...marks] })
+    plot.movesCursor = false
   }
   plot.cursor = String(data.cursor)
 }
@@ -129,7 +150,8 @@ function fitWidth(plot) {
 export default function ({ data, parentElement, setTriggerValue }) {
   let plot = parentElement.querySelector(".chart")
   if (!plot) {
-    plot = parentElement.appendChild(Object.assign(document.createElement("div"), { className: "chart" }))
+    plot = Object.assign(document.createElement("div"), { className: "chart", canvas: document.createElement("canvas") })
+    parentElement.append(plot.canvas, plot)
     plot.watcher = new ResizeObserver(() => fitWidth(plot))
     plot.watcher.observe(plot)
   }
@@ -139,7 +161,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   enqueue(plot, () => draw(plot, data, style.getPropertyValue("--st-text-color").trim(), template(style)))
   return () => {
     plot.watcher.disconnect()
-    window.Plotly?.purge(plot) // frees its WebGL context, of which a page has few
+    window.Plotly?.purge(plot) // frees a portrait's WebGL context, of which a page has few
+    plot.canvas.remove()
     plot.remove()
   }
 }

@@ -1,0 +1,55 @@
+"""What the server sends besides Streamlit's own files: the page's shell, the chart library and images."""
+
+import gzip
+from functools import cache
+from importlib.resources import files
+
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.routing import Route
+
+from dashboard.pages import PAGES
+from dashboard.paths import IMAGES_URL, PLOTLY_URL, stored_image
+from lake.errors import LakeError
+from lake.root import locate
+
+# The chart library loads while Streamlit starts, and Streamlit need not try addresses to find its server.
+_HEAD = f"""
+    <link rel="modulepreload" href="{PLOTLY_URL}">
+    <script>
+      window.__streamlit = {{ BACKEND_BASE_URL: location.origin }}
+      addEventListener("load", () => setTimeout(() => import("{PLOTLY_URL}"), 100))
+    </script>
+"""
+
+
+def _shell(_: Request) -> Response:
+    page = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")
+    return HTMLResponse(page.replace("</head>", f"{_HEAD}</head>"), headers={"Cache-Control": "no-cache"})
+
+
+@cache
+def _zipped_plotly() -> bytes:
+    """Streamlit would compress it anew for each browser. The hint has it compiled off the page's thread."""
+    script = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    return gzip.compress(b"//# allFunctionsCalledOnLoad\n" + script, 4)
+
+
+def _plotly(_: Request) -> Response:
+    headers = {"Cache-Control": "private, max-age=86400", "Content-Encoding": "gzip"}
+    return Response(_zipped_plotly(), headers=headers, media_type="text/javascript")
+
+
+def _image(request: Request) -> Response:
+    try:
+        path = stored_image(locate(), request.path_params["path"])
+    except LakeError:
+        return Response(status_code=404)
+    return FileResponse(path, headers={"Cache-Control": "private, max-age=31536000, immutable"})
+
+
+ROUTES = [
+    *(Route(f"/{title.lower()}", _shell) for title in ("", *PAGES)),
+    Route(PLOTLY_URL, _plotly),
+    Route(IMAGES_URL + "/{path:path}", _image),
+]
