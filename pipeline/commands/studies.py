@@ -11,7 +11,7 @@ from pipeline.commands.startup import keep_pandas_out_of_arrow
 
 if TYPE_CHECKING:
     from pipeline.jobs.run import Outcome
-    from pipeline.jobs.study_file import StudyFile
+    from pipeline.jobs.study.file import StudyFile
 
 
 def run(
@@ -70,7 +70,7 @@ def new(
     lake: LakeOption = None,
 ) -> None:
     """Write a commented study file to start from."""
-    from pipeline.jobs.template import write_template
+    from pipeline.jobs.study.template import write_template
 
     print(f"Wrote {(path := write_template(file))}. Edit it, then: lyapscope run {path}")
 

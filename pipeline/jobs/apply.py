@@ -50,7 +50,7 @@ class _Loaded:
 
 @lru_cache(maxsize=2)
 def _load(root: Path, name: str, version: tuple) -> _Loaded:
-    from pipeline.jobs.study import Images
+    from pipeline.jobs.study.tables import Images
 
     row, connection = find_model(root, name), connect(root)
     image = settings = network = head = None

@@ -17,8 +17,8 @@ from lake.schema import TABLES
 from pipeline.jobs.executors import Executor
 from pipeline.jobs.job import Job, failed_row
 from pipeline.jobs.progress import Reporter, describe_size
-from pipeline.jobs.study import Study
-from pipeline.jobs.study_file import StudyFile
+from pipeline.jobs.study.file import StudyFile
+from pipeline.jobs.study.tables import Study
 
 _MOST_RUN_ROWS = 50_000  # the oldest go first, so that years of nightly refreshes stay small
 

@@ -18,7 +18,7 @@ from pipeline.jobs.ids import first_occurrences
 from pipeline.jobs.job import Job, Workspace
 from pipeline.jobs.orbits import EXTENTS, PlannedSweep, analyse_orbits, labelling_analysis, spectrum_analyses
 from pipeline.jobs.pieces import Pieces
-from pipeline.jobs.study import Labels
+from pipeline.jobs.study.tables import Labels
 
 VERSION = 1
 _VERSIONS = VERSION, dynamics.VERSION, dynamics.ANALYSIS_VERSION, attractors.VERSION

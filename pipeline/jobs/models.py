@@ -12,7 +12,7 @@ from pipeline.jobs.images import Pictures
 from pipeline.jobs.job import Job
 from pipeline.jobs.samples import SampleSet
 from pipeline.jobs.scores import Trained
-from pipeline.jobs.study_models import Model
+from pipeline.jobs.study.models import Model
 from pipeline.jobs.training import best_on_validation, head_job, network_job
 from pipeline.models.network_settings import WEIGHTS_SUFFIXES, NetworkSettings
 

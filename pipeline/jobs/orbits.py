@@ -15,7 +15,7 @@ from pipeline.jobs.context import Context
 from pipeline.jobs.ids import Index, as_text, first_occurrences, hash_rows
 from pipeline.jobs.job import Workspace
 from pipeline.jobs.pieces import Pieces, Recipe, plan_pieces
-from pipeline.jobs.study import Study
+from pipeline.jobs.study.tables import Study
 
 EXTENTS = "extents.npy"
 

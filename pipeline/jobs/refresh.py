@@ -11,7 +11,7 @@ from lake.root import writing
 from pipeline.errors import InputError
 from pipeline.jobs.executors import open_executor
 from pipeline.jobs.run import Outcome, run_study
-from pipeline.jobs.study_file import StudyFile, built_in_studies, load_study, parse_study
+from pipeline.jobs.study.file import StudyFile, built_in_studies, load_study, parse_study
 
 
 def is_out_of_reach(manifest: Manifest) -> bool:

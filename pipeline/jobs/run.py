@@ -18,7 +18,7 @@ from pipeline.jobs.executors import Executor, open_executor
 from pipeline.jobs.job import Job
 from pipeline.jobs.progress import Reporter
 from pipeline.jobs.stages import run_stages
-from pipeline.jobs.study_file import StudyFile, load_study
+from pipeline.jobs.study.file import StudyFile, load_study
 
 
 @dataclass(frozen=True)

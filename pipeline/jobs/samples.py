@@ -19,7 +19,7 @@ from pipeline.jobs.job import Job, Workspace
 from pipeline.jobs.orbits import PlannedSweep
 from pipeline.jobs.pieces import Pieces
 from pipeline.jobs.signals import Source
-from pipeline.jobs.study_samples import CHAOTIC, NONCHAOTIC, Curation, Samples
+from pipeline.jobs.study.samples import CHAOTIC, NONCHAOTIC, Curation, Samples
 
 VERSION = 1
 SIGNAL_VERSIONS = dynamics.VERSION, noise.VERSION  # all that is made from a sample depends on these

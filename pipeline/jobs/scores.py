@@ -15,7 +15,7 @@ from pipeline.jobs.dataset import SIDES, Dataset
 from pipeline.jobs.features import Features
 from pipeline.jobs.ids import as_text
 from pipeline.jobs.job import Job, Workspace
-from pipeline.jobs.study_models import CHOSEN_PER_FOLD
+from pipeline.jobs.study.models import CHOSEN_PER_FOLD
 from pipeline.jobs.training import best_on_validation, read_outcome, read_probabilities
 from pipeline.models.network_settings import NetworkSettings
 

@@ -9,7 +9,7 @@ from dashboard.typed_systems import read_order, read_starts, read_system, study_
 from pipeline.dynamics.catalogue import BUILT_IN
 from pipeline.dynamics.sweep import Sweep
 from pipeline.errors import InputError
-from pipeline.jobs.study_file import parse_study
+from pipeline.jobs.study.file import parse_study
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

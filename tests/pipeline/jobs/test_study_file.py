@@ -3,8 +3,8 @@ import re
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.jobs.study_file import built_in_studies, load_study
-from pipeline.jobs.template import write_template
+from pipeline.jobs.study.file import built_in_studies, load_study
+from pipeline.jobs.study.template import write_template
 
 SWEEP = 'name = "s"\n[[sweeps]]\nsystem = "logistic"\nparameters = { a = [3.5, 3.9] }\n'
 

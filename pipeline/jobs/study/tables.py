@@ -14,8 +14,8 @@ from pipeline.dynamics.sweep import Grid, Sweep, resolve_system
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
 from pipeline.imaging.settings import ImageSettings
-from pipeline.jobs.study_models import Model, with_training_defaults
-from pipeline.jobs.study_samples import Curation, Samples
+from pipeline.jobs.study.models import Model, with_training_defaults
+from pipeline.jobs.study.samples import Curation, Samples
 from pipeline.models.splits import SplitSettings
 from pipeline.settings import Settings, known_keys
 from pipeline.signals.detector_settings import DetectorSettings

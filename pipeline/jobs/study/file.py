@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import InputError, unknown
-from pipeline.jobs.study import Study
-from pipeline.jobs.toml_slips import explain
+from pipeline.jobs.study.tables import Study
+from pipeline.jobs.study.toml_slips import explain
 
-BUILT_IN_FOLDER = Path(__file__).parents[1] / "studies"
+BUILT_IN_FOLDER = Path(__file__).parents[2] / "studies"
 MOST_BYTES = 10_000_000
 _DEEPEST_EXTENSION = 10
 
