@@ -1,10 +1,9 @@
 """Checking tables of settings, with messages fit for the person who typed them."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from pipeline.errors import InputError, unknown
 
@@ -15,12 +14,6 @@ def refuse_unknown_keys(table: Any, known: Iterable[str]) -> Any:
         if key not in known:
             raise unknown("key", str(key), known)
     return table
-
-
-def known_keys(settings: Any) -> BeforeValidator:
-    """Gives a field that holds a dataclass of settings the same check of its keys."""
-    names = [field.name for field in dataclasses.fields(settings)]
-    return BeforeValidator(lambda table: refuse_unknown_keys(table, names))
 
 
 class Settings(BaseModel):

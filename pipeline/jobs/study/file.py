@@ -2,17 +2,23 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from pipeline.errors import InputError, unknown
+from pipeline.jobs.study.spelling import respelled
 from pipeline.jobs.study.tables import Study
 from pipeline.jobs.study.toml_slips import explain
+from pipeline.text import decoded
 
 BUILT_IN_FOLDER = Path(__file__).parents[2] / "studies"
 MOST_BYTES = 10_000_000
 _DEEPEST_EXTENSION = 10
+_PLAIN_SPACES = str.maketrans("\u00a0\u2009\u202f", "   ", "\u200b")
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,12 @@ class StudyFile:
 
     def resolve(self, path: str) -> Path:
         """A path in a study is relative to its file."""
-        return Path(self.source).parent / os.path.expanduser(path)
+        return _located(path, Path(self.source).parent)
+
+
+def _located(path: str, folder: Path) -> Path:
+    """Study files travel, so Windows's backslashes part folders everywhere."""
+    return folder / os.path.expanduser(path.replace("\\", "/"))
 
 
 def built_in_studies() -> list[str]:
@@ -39,25 +50,44 @@ def load_study(name_or_path: str | os.PathLike[str]) -> StudyFile:
     return parse_study(_read(path, _DEEPEST_EXTENSION), source)
 
 
-def parse_study(settings: dict[str, Any], source: str) -> StudyFile:
+def still_defines(source: str, name: str) -> bool:
+    """False once a study's file is gone, or has another `name`."""
     try:
+        return load_study(source).study.name == name
+    except InputError:  # it is being edited, or is a colleague's that we may not read
+        try:
+            return bool(Path(source).stat())
+        except OSError as error:
+            return isinstance(error, PermissionError)
+
+
+def parse_study(settings: dict[str, Any], source: str) -> StudyFile:
+    with _naming(Path(source)):
         study = Study.from_table(settings)
         study.check()
-    except InputError as error:
-        raise InputError(f"{Path(source).name}: {error}") from None
     return StudyFile(study, source, settings)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
 
 
 def _find(name: str, folder: Path) -> Path:
     if name in built_in_studies():
         return BUILT_IN_FOLDER / f"{name}.toml"
     for candidate in (name, f"{name}.toml"):
-        if (path := folder / os.path.expanduser(candidate)).is_file():
+        if (path := _located(candidate, folder)).is_file():
             return path.resolve()
     if name.lower().endswith(".toml") or len(Path(name).parts) > 1:
-        raise InputError(
-            f"There is no study file {folder / name}. Check the path, or make one with `lyapscope new`."
-        )
+        wanted = _located(name, folder)
+        beside = {path.name.lower(): path for path in wanted.parent.glob("*.[tT][oO][mM][lL]*")}
+        nearest = get_close_matches(wanted.name.lower(), beside, n=1, cutoff=0.75)
+        fix = f"Did you mean {beside[nearest[0]]}?" if nearest else "Check the path, or use `lyapscope new`."
+        raise InputError(f"There is no study file {wanted}. {fix}")
     raise InputError(f"{unknown('study', name, built_in_studies())} Or give the path of a .toml file.")
 
 
@@ -65,12 +95,12 @@ def _read(path: Path, depth_left: int) -> dict[str, Any]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than a study file may be ({MOST_BYTES:,} bytes): use ranges.")
-        text = path.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text)
+        # No-break spaces come with anything pasted from a PDF or a web page.
+        text = decoded(path.read_bytes()).translate(_PLAIN_SPACES).replace("\r\n", "\n")
+        with _naming(path):
+            table = respelled(tomllib.loads(text))
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {explain(text, error)}") from None
     except RecursionError:

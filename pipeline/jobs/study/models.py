@@ -15,8 +15,8 @@ from pipeline.settings import Settings, refuse_unknown_keys
 
 RETURN_MAP_FEATURES = "return-map-features"
 CHOSEN_PER_FOLD = "best-on-validation"  # in `metrics`, the model that each fold's validation side chose
-_NETWORKS = (*get_args(NetworkName), RETURN_MAP_FEATURES)
-_TRAINING_KEYS = [field.name for field in dataclasses.fields(NetworkSettings) if field.name != "network"]
+NETWORKS = (*get_args(NetworkName), RETURN_MAP_FEATURES)
+TRAINING_KEYS = [field.name for field in dataclasses.fields(NetworkSettings) if field.name != "network"]
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}")
 
 
@@ -32,10 +32,10 @@ class Model(Settings):
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, table: Any) -> Any:
+        """Gathers the network's settings, which would be unknown keys."""
         if not isinstance(table, dict):
             return table
-        refuse_unknown_keys(table, [*cls.model_fields, *_TRAINING_KEYS])
-        own = {key: value for key, value in table.items() if key not in _TRAINING_KEYS}
+        own = {key: value for key, value in table.items() if key not in TRAINING_KEYS}
         training = _training_table(own.get("training", {})) | {
             key: table[key] for key in table if key not in own
         }
@@ -43,8 +43,8 @@ class Model(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.network not in _NETWORKS:
-            raise unknown("network", self.network, _NETWORKS)
+        if self.network not in NETWORKS:
+            raise unknown("network", self.network, NETWORKS)
         if not _NAME.fullmatch(self.name) or self.name == CHOSEN_PER_FOLD:
             raise InputError(
                 f"{self.name!r} can't name a model: use up to 64 letters, digits, -, _ and dots."
@@ -91,7 +91,7 @@ class Model(Settings):
 def _training_table(table: Any) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise InputError(f"`training` is {table!r}: expected one table of keys and values.")
-    return refuse_unknown_keys(table, _TRAINING_KEYS)
+    return refuse_unknown_keys(table, TRAINING_KEYS)
 
 
 def with_training_defaults(study: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -17,7 +17,7 @@ from pipeline.imaging.settings import ImageSettings
 from pipeline.jobs.study.models import Model, with_training_defaults
 from pipeline.jobs.study.samples import Curation, Samples
 from pipeline.models.splits import SplitSettings
-from pipeline.settings import Settings, known_keys
+from pipeline.settings import Settings
 from pipeline.signals.detector_settings import DetectorSettings
 from pipeline.signals.recording_settings import RecordingSettings
 
@@ -107,11 +107,11 @@ class Study(Settings):
     samples: Samples = Field(default_factory=Samples)
     curation: list[Curation] = []
     images: Images | None = None
-    split: Annotated[SplitSettings, known_keys(SplitSettings)] = SplitSettings()
+    split: SplitSettings = SplitSettings()
     training: dict[str, Any] = {}  # defaults for every network
     models: list[Model] = []
-    recordings: Annotated[RecordingSettings | None, known_keys(RecordingSettings)] = None
-    detector: Annotated[DetectorSettings | None, known_keys(DetectorSettings)] = None
+    recordings: RecordingSettings | None = None
+    detector: DetectorSettings | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -177,6 +177,12 @@ class Study(Settings):
     @property
     def has_samples(self) -> bool:
         return bool(self.image_kinds or self.models)
+
+    @property
+    def idle_tables(self) -> list[str]:
+        """Those that are given, but have nothing to act on."""
+        needed = {"samples": self.has_samples, "split": self.models, "training": self.models}
+        return [table for table, acts in needed.items() if table in self.model_fields_set and not acts]
 
     def check(self) -> None:
         """What no single table can tell, checked before any work."""

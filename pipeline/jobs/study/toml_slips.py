@@ -12,6 +12,12 @@ _UNQUOTED_VALUE = re.compile(r"""=\s*([^\s"\[{](?:\([^()]*\)|[^,}])*)""")
 _SLIPS = (
     (r"([“”„«»]|(?<![\w’])[‘’])", 'Replace the curly quotes with straight ones: ".'),
     (r"(?:[=,\[]\s*|\d[eE])([−–—])(?=[\d.])", "Replace the {0} with the keyboard's minus sign: -."),
+    (r"=\s*\[?\(([^()]*,[^()]*)\)\s*(?:[,\]}]|$)", "A list goes in square brackets: write [{0}]."),
+    (r"=\s*\[([-+.\d]+[ ;]+[-+.\d ;]*\d)\s*\]", "Put commas between the values of [{0}]."),
+    (
+        r"=\s*([-+.\d]+) ?: ?([-+.\d]+) ?: ?([-+.\d]+)",
+        "Write a range as {{ from = {0}, to = {2}, step = {1} }}.",
+    ),
     (r"=\s*([-+]?\d+),(\d+)", "A number takes a decimal point: write {0}.{1}."),
     (r"[=,\[]\s*(-?\d+ ?/ ?\d+)\s*(?:[,\]}]|$)", 'A fraction goes in quotes: write "{0}".'),
     (r"[=,\[]\s*(-?)(\.\d+)\s*(?:[,\]}]|$)", "A number needs a digit before its point: write {0}0{1}."),

@@ -47,8 +47,56 @@ def test_a_bare_system_stands_for_its_default_sweep(tmp_path):
     assert load(tmp_path, 'name = "s"\n[[sweeps]]\nsystem = "Lorenz"\n').grids[0].shape == (251,)
 
 
-def test_files_saved_on_windows_read_the_same(tmp_path):
-    assert load(tmp_path, SWEEP.replace("\n", "\r\n"), "utf-8-sig").sweeps == load(tmp_path, SWEEP).sweeps
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_files_saved_on_windows_read_the_same(tmp_path, encoding):
+    text = 'description = "Rössler’s"\n' + SWEEP.replace(" = ", "\u00a0= ")
+    study = load(tmp_path, text.replace("\n", "\r\n"), encoding)
+    assert (study.description, study.sweeps) == ("Rössler’s", load(tmp_path, SWEEP).sweeps)
+
+
+def test_keys_and_choices_may_have_any_case_while_a_systems_names_keep_theirs(tmp_path):
+    clean = """name = "s"
+    systems.M = { kind = "map", equations = { X = "Step*X*(1 - X)" }, parameters = { Step = 3 } }
+    lyapunov.method = ["full-memory"]
+    split = { by = "orbit", cross_validate = true }
+    [[sweeps]]
+    system = "M"
+    parameters = { Step = { from = 3, to = 4, count = 5, scale = "log" } }
+    start = { X = 0.1 }
+    iterations = 100
+    [[models]]
+    network = "densenet121"
+    heads = ["random-forest", { kind = "svm", C = 2 }]
+    search = { learning_rate = [0.1] }"""
+    typed = clean.replace("cross_validate", "cross-validate").replace("random-forest", "Random Forest")
+    for word in [
+        "name",
+        "systems",
+        "kind",
+        "map",
+        "full-memory",
+        "orbit",
+        "sweeps",
+        "from",
+        "log",
+        "densenet",
+        "svm",
+        "learning_rate",
+    ]:
+        typed = typed.replace(word, word.upper())
+    assert load(tmp_path, typed).model_dump() == load(tmp_path, clean).model_dump()
+    assert list(load(tmp_path, typed).grids[0].values) == ["Step"]
+
+
+def test_a_missing_file_suggests_its_neighbour(tmp_path):
+    (tmp_path / "B.toml.txt").touch()
+    with pytest.raises(InputError, match=r"Did you mean .*B\.toml\.txt"):
+        load_study(tmp_path / "b.toml")
+
+
+def test_a_path_may_have_backslashes(tmp_path):
+    load(tmp_path, SWEEP)
+    assert load_study(tmp_path / "s.toml").resolve("data\\new") == tmp_path / "data" / "new"
 
 
 def test_the_template_is_valid_with_and_without_its_comments(tmp_path):
@@ -80,6 +128,10 @@ def test_the_template_is_valid_with_and_without_its_comments(tmp_path):
         (SWEEP + '[lyapunov]\nmethod = "restart"', "interval"),
         (SWEEP + '[lyapunov]\nmethod = "wolf"', "'full-memory' or 'restart'"),
         (SWEEP + "[labels]\nthreshold = 0.1", "belong to"),
+        (SWEEP + "dt = 0.1", r"sweeps\[1\].*Did you mean 'step'"),
+        (SWEEP + "[labels]\norder = 0.9", r"move it under \[\[sweeps"),
+        (SWEEP + 'description = "d"', "top of the file"),
+        (SWEEP + 'System = "tent"', "two spellings"),
         (SWEEP + "[split]\ntests = 0.1", "Did you mean 'test'"),
         (SWEEP + '[images]\nkinds = ["lines"]', "Did you mean 'line'"),
         (SWEEP + "trajectories = false\n[images]", "need trajectories"),
@@ -126,6 +178,9 @@ def test_ways_of_giving_equations(tmp_path, equations):
         ('dx/dt = "y"', 'write "dx/dt" ='),
         ('equations = { x_{n+1} = "y" }', 'write "x_{n+1}" ='),
         ("[systems.rössler]", 'write "rössler"'),
+        ("start = (0.2, 0, 0.5)", "write [0.2, 0, 0.5]"),
+        ("start = [0.2 0 0.5]", "Put commas"),
+        ("parameters = { a = 0:0.1:5 }", "{ from = 0, to = 5, step = 0.1 }"),
         ("start = [0, −1]", "minus sign"),
         ("x = “y − 1”", "curly"),
         ("x = ‘y’", "curly"),

@@ -1,0 +1,10 @@
+"""Reading text in whatever encoding an editor saved it."""
+
+from charset_normalizer import from_bytes
+
+# With ASCII on the list, the library accepts valid UTF-8 without weighing it against the rest.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+
+
+def decoded(data: bytes) -> str:
+    return str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best())
