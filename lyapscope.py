@@ -15,6 +15,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("lyapscope")
     if name not in _HOMES:
         raise AttributeError(f"module 'lyapscope' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

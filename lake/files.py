@@ -62,6 +62,11 @@ def is_intact(path: Path, size: int) -> bool:
         return False
 
 
+def free_bytes(folder: Path) -> int:
+    """On the disk where the folder is, or will be."""
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+
+
 def remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()

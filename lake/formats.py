@@ -3,9 +3,13 @@
 import csv
 import json
 import math
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from types import SimpleNamespace
 from typing import Any, TextIO
+
+FORMULA = r" *[-=+@\t\r]"  # a spreadsheet would run text that starts like this
 
 
 def json_safe(value: Any) -> Any:
@@ -19,25 +23,29 @@ def json_safe(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, dict | list | tuple):
         return json.dumps(json_safe(value), ensure_ascii=False)
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"  # or a spreadsheet would run it as a formula
+    if isinstance(value, str) and re.match(FORMULA, value):
+        return f"'{value}"
     return value
 
 
 def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_cell, columns))
-    writer.writerows(map(_cell, row) for row in rows)
+    # With lineterminator="\n", Python 3.11 would leave a carriage return in a cell unquoted.
+    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(line.removesuffix("\r\n") + "\n")))
+    writer.writerow(map(csv_cell, columns))
+    writer.writerows(map(csv_cell, row) for row in rows)
 
 
 def write_json(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """One array of row objects, written as the rows come."""
+    write_json_lines(file, (json.dumps(json_safe(dict(zip(columns, row, strict=True)))) for row in rows))
+
+
+def write_json_lines(file: TextIO, objects: Iterable[str]) -> None:
+    """One array, written as its objects come."""
     file.write("[")
-    for index, row in enumerate(rows):
-        file.write(",\n" * bool(index) + json.dumps(json_safe(dict(zip(columns, row, strict=True)))))
+    file.writelines(f",\n{line}" if index else line for index, line in enumerate(objects))
     file.write("]\n")

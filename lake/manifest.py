@@ -54,6 +54,19 @@ def read_manifests(root: Path) -> dict[str, Manifest]:
     return {name: manifest for name, manifest in found.items() if manifest}
 
 
+def find_study(root: Path, name_or_file: str) -> Manifest:
+    manifests = read_manifests(root)
+    if found := manifests.get(name_or_file.lower()):
+        return found
+    source = str(Path(name_or_file).resolve())
+    from_file = [manifest for manifest in manifests.values() if manifest.source == source]
+    if len(from_file) == 1:
+        return from_file[0]
+    raise LakeError(
+        f"The lake at {root} has no study {name_or_file!r}. It has: {', '.join(manifests) or 'none'}."
+    )
+
+
 def lake_version(root: Path) -> tuple[tuple[str, float], ...]:
     """Changes whenever anything is published, so it can key a cache."""
     return tuple((name, manifest.published) for name, manifest in read_manifests(root).items())

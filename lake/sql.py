@@ -9,19 +9,23 @@ from lake.errors import LakeError
 
 
 @contextmanager
-def reading(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A cursor on the query's result. Errors raised while fetching are explained too."""
+def reading(
+    connection: duckdb.DuckDBPyConnection, query: str, rest: str = ""
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A cursor on the query's result, after our own clauses `rest`. Errors in fetching are explained too."""
     literal = query.replace("'", "''")
     try:
         with connection.cursor() as cursor:
             # `query()` refuses every write, even one inside a WITH, which passes for a SELECT.
-            yield cursor.execute(f"FROM query('{literal}')")
+            yield cursor.execute(f"FROM query('{literal}') {rest}")
     except duckdb.Error as error:
         raise LakeError(_explain(error)) from error
 
 
 def _explain(error: duckdb.Error) -> str:
     message = str(error).split("\n\nLINE 1: FROM query(")[0]
+    if "PIVOT" in message and "IN" in message:
+        return "SQL here is read-only, so a PIVOT must list its values, as in ON regime IN ('chaotic')."
     if "single SELECT" in message:
         return "SQL here is read-only: give one SELECT, DESCRIBE, SUMMARIZE or SHOW statement."
     if isinstance(error, duckdb.PermissionException):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lake.errors import LakeError
-from lake.files import is_intact, remove_if_empty, sync
+from lake.files import free_bytes, is_intact, remove_if_empty, sync
 
 STORE = "_store"
 UNFINISHED = "_unfinished"
@@ -83,7 +83,7 @@ def creating(root: Path, entry: str) -> Iterator[Path]:
         _commit(root, entry, draft)
     except Exception as error:
         # Libraries report a full disk each in their own way, so ask the disk while the draft still fills it.
-        if shutil.disk_usage(root).free < _FULL_BELOW_BYTES:
+        if free_bytes(root) < _FULL_BELOW_BYTES:
             raise OSError(errno.ENOSPC, "No space left on device") from error
         raise
     finally:

@@ -12,6 +12,7 @@ from lake.errors import LakeError
 from lake.manifest import (
     SUPERSEDED,
     Manifest,
+    find_study,
     publish,
     read_manifest_file,
     read_manifests,
@@ -22,33 +23,23 @@ from lake.mirror import mirrored_studies, update_mirror
 GRACE_SECONDS = 600
 
 
-def _existing(root: Path, study: str) -> Manifest:
-    manifests = read_manifests(root)
-    if study not in manifests:
-        raise LakeError(
-            f"The lake at {root} has no study {study!r}. It has: {', '.join(manifests) or 'none'}."
-        )
-    return manifests[study]
-
-
 def refuse_if_frozen(manifest: Manifest) -> None:
     if manifest.frozen:
-        raise LakeError(
-            f"The study {manifest.study!r} is frozen. Use another name, or `lyapscope unfreeze` it."
-        )
+        name = manifest.study
+        raise LakeError(f"The study {name!r} is frozen, and can't change until `lyapscope unfreeze {name}`.")
 
 
 def set_frozen(root: Path, study: str, frozen: bool) -> None:
-    manifest = _existing(root, study)
+    manifest = find_study(root, study)
     if frozen and not manifest.finished:
         raise LakeError(f"The study {study!r} has not finished a run. Run it, then freeze it.")
     publish(root, replace(manifest, frozen=frozen))
 
 
 def drop(root: Path, study: str) -> None:
-    refuse_if_frozen(_existing(root, study))
-    withdraw(root, study)
-    forget_activity(root, study)
+    refuse_if_frozen(manifest := find_study(root, study))
+    withdraw(root, manifest.study)
+    forget_activity(root, manifest.study)
 
 
 def repair_mirrors(root: Path) -> None:

@@ -1,4 +1,4 @@
-"""Where compiled code is kept: numba's cache is pickle, so it stays out of lakes and the package."""
+"""Where compiled code is kept: it is run when loaded, so it stays out of lakes and the package."""
 
 import os
 from pathlib import Path

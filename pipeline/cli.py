@@ -4,8 +4,9 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
 
 from lake.errors import LakeError
 from pipeline.commands import classify, dashboard, export, lake, studies
@@ -37,6 +38,21 @@ for command in (
     lake.unfreeze,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"lyapscope {version('lyapscope')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

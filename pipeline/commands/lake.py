@@ -1,17 +1,17 @@
 """Commands that read or tidy the lake."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from pipeline.commands.options import LakeOption
 from pipeline.commands.output import Format, FormatOption, print_rows, say
 
-StudyArgument = Annotated[str, Argument(metavar="STUDY", help="The study's name.")]
-_ROWS_PER_FETCH = 256
+StudyArgument = Annotated[str, Argument(metavar="STUDY", help="The study's name, or its file.")]
 _WORTH_FREEING_BYTES = 1_000_000
 
 
@@ -23,17 +23,17 @@ def sql(
     """Query the lake's tables with read-only DuckDB SQL."""
     from lake.root import is_lake, locate
     from lake.sql import column_names, reading
+    from lake.sql_files import write_query_csv, write_query_json
     from lake.views import Limits, connect_confined
 
     if not is_lake(root := locate(lake)):
         say(f"There is no lake at {root} yet, so every table is empty.")
-    with reading(connect_confined(root, Limits()), query) as cursor:
-
-        def rows() -> Iterator[tuple[Any, ...]]:
-            while fetched := cursor.fetchmany(_ROWS_PER_FETCH):
-                yield from fetched
-
-        print_rows(column_names(cursor), rows(), format)
+    connection = connect_confined(root, Limits())
+    if format == Format.table:
+        with reading(connection, query) as cursor:
+            print_rows(column_names(cursor), iter(cursor.fetchone, None))
+    else:
+        (write_query_csv if format == Format.csv else write_query_json)(sys.stdout, connection, query)
 
 
 def status(lake: LakeOption = None, format: FormatOption = Format.table) -> None:
@@ -72,17 +72,15 @@ def gc(
     ] = False,
 ) -> None:
     """Free the results that no study uses any more."""
-    from rich.filesize import decimal
-
     from lake.upkeep import GRACE_SECONDS, collect_garbage
+    from pipeline.jobs.progress import describe_size
 
     with _writing(lake) as root:
         freed, spared = collect_garbage(root, 0 if now else GRACE_SECONDS)
-    print(f"Freed {decimal(freed)}.")
+    print(f"Freed {describe_size(freed)}.")
     if spared:
-        print(
-            f"Kept {decimal(spared)} from the last ten minutes, for open readers; `gc --now` frees that too."
-        )
+        kept = describe_size(spared)
+        print(f"Kept {kept} from the last ten minutes, for open readers; `gc --now` frees that too.")
 
 
 def drop(study: StudyArgument, lake: LakeOption = None) -> None:

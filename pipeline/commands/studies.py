@@ -1,5 +1,6 @@
 """Commands that compute: run, refresh and new."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,7 +52,7 @@ def refresh(
     root = locate_existing(lake)
     if dry_run:
         unfrozen = [manifest for manifest in read_manifests(root).values() if not manifest.frozen]
-        _print_plan(root, [refresher.current_study(manifest) for manifest in unfrozen], workers)
+        _print_plan(root, [refresher.current_study(manifest)[0] for manifest in unfrozen], workers)
     elif cron is not None:
         from pipeline.jobs.schedule import repeat
 
@@ -72,7 +73,7 @@ def new(
     """Write a commented study file to start from."""
     from pipeline.jobs.study.template import write_template
 
-    print(f"Wrote {(path := write_template(file))}. Edit it, then: lyapscope run {path}")
+    print(f"Wrote {(path := write_template(file))}. Edit it, then: lyapscope run {shlex.quote(str(path))}")
 
 
 def _print_outcomes(outcomes: "list[Outcome]") -> None:
@@ -84,7 +85,8 @@ def _print_outcomes(outcomes: "list[Outcome]") -> None:
 
 
 def _print_plan(root: Path, files: "list[StudyFile]", workers: int | None) -> None:
-    from pipeline.jobs.executors import usable_cores
+    from lake.files import free_bytes
+    from pipeline.dynamics.cores import usable_cores
     from pipeline.jobs.progress import describe_seconds, describe_size
     from pipeline.jobs.run import Outcome, plan, raise_for_failures
 
@@ -98,12 +100,15 @@ def _print_plan(root: Path, files: "list[StudyFile]", workers: int | None) -> No
             describe_size(sum(job.size for job in jobs)),
         )
 
-    rows, outcomes = [], []
+    rows, outcomes, needed = [], [], 0.0
     for file in files:
         missing, failures = plan(root, file)
         outcomes.append(Outcome(file.study.name, 0, 0.0, failures))
         rows += [row(file.study.name, stage, jobs) for stage, jobs in missing.items()]
         everything = [job for jobs in missing.values() for job in jobs]
         rows.append(row(file.study.name, "total" if everything or failures else "up to date", everything))
+        needed += sum(job.size for job in everything)
     print_rows(["study", "stage", "jobs", "time, roughly", "disk, roughly"], rows)
+    if needed > (free := free_bytes(root)):
+        say(f"Only {describe_size(free)} is free there. `trajectories = false` stores far less.")
     raise_for_failures(outcomes)

@@ -1,6 +1,5 @@
 """One run of one study: which jobs are still to do, and what the new version will hold."""
 
-import shutil
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from lake import store
 from lake.errors import LakeError
+from lake.files import free_bytes
 from lake.manifest import Manifest, publish
 from lake.parquet import read_table, to_arrow, write_table
 from lake.schema import TABLES
@@ -78,7 +78,7 @@ class Context:
             self.missing.setdefault(stage, []).extend(to_do)
             return
         self._check_space(stage, to_do)
-        with self.reporter.stage(stage, to_do) as progress:
+        with self.reporter.stage(stage, [job.entry for job in to_do]) as progress:
             for row in self.executor(self.root, to_do, progress):
                 self._record(stage, row)
                 progress(row["job"], 1.0)
@@ -97,7 +97,7 @@ class Context:
             self.failures.append(failure)
 
     def _check_space(self, stage: str, jobs: list[Job]) -> None:
-        needed, free = sum(job.size for job in jobs), shutil.disk_usage(self.root).free
+        needed, free = sum(job.size for job in jobs), free_bytes(self.root)
         if needed > free:
             raise LakeError(
                 f"The disk is too full for the lake at {self.root}: {stage} need about "

@@ -1,6 +1,5 @@
 """Where jobs run: on this process's threads, or on a dask cluster that shares the lake's folder."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -8,15 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pipeline.dynamics.cores import usable_cores
 from pipeline.errors import InputError
 from pipeline.jobs.job import Job, execute
 
 # Runs the jobs and yields each one's row of `runs` as it ends. The callback takes a job's entry and progress.
 Executor = Callable[[Path, list[Job], Callable[[str, float], None]], Iterator[dict[str, Any]]]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

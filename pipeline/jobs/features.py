@@ -89,7 +89,8 @@ def frozen_vectors(context: Context, stage: str, settings: NetworkSettings, pict
 
 
 def _describe_images(settings: NetworkSettings, paths: list[str], workspace: Workspace) -> None:
-    from pipeline.models.inference import device_name, frozen_features
+    from pipeline.models.backend import device_name
+    from pipeline.models.inference import frozen_features
 
     workspace.device = device_name()
     np.save(

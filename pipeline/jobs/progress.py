@@ -6,18 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rich.console import Console
+from rich.filesize import decimal
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from lake.activity import Activity
-from pipeline.jobs.job import Job
 
 _WORTH_A_LINE_SECONDS = 0.5
 _LOG_EVERY_SECONDS = 30.0
 
 
 def describe_size(size: float) -> str:
-    from rich.filesize import decimal
-
     return decimal(round(size))
 
 
@@ -37,13 +35,13 @@ class Reporter:
         self.console.print(f"{self.study}: {message}", markup=False, highlight=False, soft_wrap=True)
 
     @contextmanager
-    def stage(self, name: str, jobs: list[Job]) -> Iterator[Callable[[str, float], None]]:
+    def stage(self, name: str, entries: list[str]) -> Iterator[Callable[[str, float], None]]:
         """Yields a callback that takes a job's entry and the share of it that is done."""
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         live = self.console.is_terminal and not self.console.quiet
         bar = Progress(*columns, TimeElapsedColumn(), console=self.console, transient=True)
         task = bar.add_task(f"{self.study}: {name}", total=1)
-        shares = dict.fromkeys((job.entry for job in jobs), 0.0)
+        shares = dict.fromkeys(entries, 0.0)
         began = logged = time.monotonic()
         self.activity.stage, self.activity.progress = name, 0.0
 

@@ -1,4 +1,4 @@
-"""Rerunning the studies that a lake knows, once or on a schedule."""
+"""Rerunning the studies that a lake knows."""
 
 import os
 from pathlib import Path
@@ -8,28 +8,20 @@ from rich.console import Console
 from lake.activity import Activity, note_activity
 from lake.manifest import Manifest, read_manifest, read_manifests
 from lake.root import writing
-from pipeline.errors import InputError
 from pipeline.jobs.executors import open_executor
 from pipeline.jobs.run import Outcome, run_study
 from pipeline.jobs.study.file import StudyFile, built_in_studies, load_study, parse_study
 
 
-def is_out_of_reach(manifest: Manifest) -> bool:
-    """Its file is gone, or is a colleague's that we may not read."""
-    return manifest.source not in built_in_studies() and not os.access(manifest.source, os.R_OK)
-
-
-def current_study(manifest: Manifest) -> StudyFile:
-    """As its file stands now or, if that is out of reach, as it last ran."""
-    if is_out_of_reach(manifest):
-        return parse_study(manifest.settings, manifest.source)
-    file = load_study(manifest.source)
-    if file.study.name != manifest.study:
-        raise InputError(
-            f"{manifest.source} now holds the study {file.study.name!r}. Run that file, then drop or freeze "
-            f"{manifest.study!r}."
-        )
-    return file
+def current_study(manifest: Manifest) -> tuple[StudyFile, str]:
+    """As its file stands now; or else as it last ran, with a remark that says why."""
+    if manifest.source in built_in_studies() or os.access(manifest.source, os.R_OK):
+        if (file := load_study(manifest.source)).study.name == manifest.study:
+            return file, ""
+        cause = f"{manifest.source} now holds the study {file.study.name!r}"
+    else:
+        cause = f"can't read {manifest.source}"
+    return parse_study(manifest.settings, manifest.source), f"{cause}, so it keeps its last settings"
 
 
 def refresh(root: Path, workers: int | None, scheduler: str | None) -> list[Outcome]:
@@ -41,10 +33,11 @@ def refresh(root: Path, workers: int | None, scheduler: str | None) -> list[Outc
                 # Read under the lock: the study may have been dropped or frozen while we waited.
                 if not (manifest := read_manifest(root, name)) or manifest.frozen:
                     continue
-                if is_out_of_reach(manifest):
-                    console.out(f"{name}: can't read {manifest.source}, so its last settings are used")
                 try:
-                    outcomes.append(run_study(root, current_study(manifest), executor, console))
+                    file, remark = current_study(manifest)
+                    if remark:
+                        console.out(f"{name}: {remark}")
+                    outcomes.append(run_study(root, file, executor, console))
                 except Exception as error:
                     note_activity(root, name, Activity("failed", error=str(error)))
                     outcomes.append(Outcome(name, 0, 0.0, [str(error)]))

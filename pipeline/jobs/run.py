@@ -18,7 +18,7 @@ from pipeline.jobs.executors import Executor, open_executor
 from pipeline.jobs.job import Job
 from pipeline.jobs.progress import Reporter
 from pipeline.jobs.stages import run_stages
-from pipeline.jobs.study.file import StudyFile, load_study
+from pipeline.jobs.study.file import StudyFile, load_study, still_defines
 
 
 @dataclass(frozen=True)
@@ -65,23 +65,15 @@ def raise_for_failures(outcomes: list[Outcome]) -> None:
         raise RunFailed("\n".join(failures))
 
 
-def _owner(source: str) -> int | None:
-    """None for a built-in study, or a file that is gone."""
-    try:
-        return Path(source).stat().st_uid if Path(source).is_absolute() else None
-    except PermissionError:
-        return -1
-    except OSError:
-        return None
-
-
 def _previous_version(root: Path, file: StudyFile) -> Manifest | None:
     if previous := read_manifest(root, file.study.name):
         refuse_if_frozen(previous)
-        if len({_owner(previous.source), _owner(file.source)} - {None}) > 1:
+        is_other = previous.source != file.source and previous.settings != file.settings
+        if is_other and still_defines(previous.source, previous.study):
             raise InputError(
-                f"The lake's study {previous.study!r} comes from someone else's file, {previous.source}. "
-                "Give yours another `name`, or drop that study first."
+                f"The lake's study {previous.study!r} comes from {previous.source}. To keep both, give "
+                f"{Path(file.source).name} another `name`. To replace it, run `lyapscope drop "
+                f"{previous.study}` first. Either way, what they share is not computed again."
             )
     return previous
 
@@ -94,6 +86,8 @@ def run_study(root: Path, file: StudyFile, executor: Executor, console: Console)
         context = Context(root, file, previous, executor, Reporter(name, console, activity))
         if previous and previous.source != file.source:
             context.reporter.say(f"now follows {file.source}, in place of {previous.source}")
+        for table in file.study.idle_tables:
+            context.reporter.say(f"[{table}] has no effect without [[models]]")
         try:
             run_stages(context)
         except StageFailed:

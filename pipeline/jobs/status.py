@@ -9,11 +9,11 @@ from lake.activity import Activity, read_activities
 from lake.errors import LakeError
 from lake.files import is_intact
 from lake.manifest import Manifest, read_manifests
-from lake.parquet import count_rows
+from lake.parquet import count_rows, read_table
 from lake.upkeep import unused_entries
 from pipeline.errors import InputError
 from pipeline.jobs.progress import describe_size
-from pipeline.jobs.refresh import current_study, is_out_of_reach
+from pipeline.jobs.refresh import current_study
 from pipeline.jobs.run import plan
 
 STATUS_COLUMNS = ("study", "state", "orbits", "images", "models", "recordings", "size", "published", "detail")
@@ -51,7 +51,8 @@ def _state(root: Path, manifest: Manifest, activity: Activity | None) -> tuple[s
     if manifest.frozen:
         return "frozen", "; ".join(manifest.failures)
     try:
-        missing, foreseen = plan(root, file := current_study(manifest))
+        file, remark = current_study(manifest)
+        missing, foreseen = plan(root, file)
     except (InputError, LakeError) as error:
         return "failed", str(error)
     if failures := "; ".join(foreseen or manifest.failures) or (activity and activity.error):
@@ -60,4 +61,11 @@ def _state(root: Path, manifest: Manifest, activity: Activity | None) -> tuple[s
         return "stale" if manifest.finished else "unfinished", f"to compute: {', '.join(missing)}"
     if not manifest.finished or file.settings != manifest.settings:
         return "stale", "a refresh will publish results that are already stored"
-    return "current", f"can't read {manifest.source}" if is_out_of_reach(manifest) else ""
+    return "current", remark or _unread_recordings(root, manifest)
+
+
+def _unread_recordings(root: Path, manifest: Manifest) -> str:
+    folders = [store.stored_path(root, file).parent for file in manifest.tables.get("recordings", {})]
+    errors = [read_table(folder, "recordings", ["error"])["error"] for folder in folders]
+    count = sum(len(column) - column.null_count for column in errors)
+    return f"{count} unreadable in `recordings`; its `error` column says why" if count else ""

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -60,14 +61,16 @@ def network_job(settings: NetworkSettings, inputs: Pictures | Features, fold: Fo
 
 
 def _train(settings: NetworkSettings, inputs: Pictures | Features, fold: Fold, workspace: Workspace) -> None:
-    from pipeline.models.inference import device_name, load_network
+    from pipeline.models.backend import device_name
+    from pipeline.models.inference import load_network
     from pipeline.models.training import train_network
 
     workspace.device = device_name()
+    read: Callable[[np.ndarray], np.ndarray]
     if isinstance(inputs, Features):
         read = partial(np.take, inputs.read(workspace.root), axis=0)
     else:
-        read = partial(image_reader(workspace.root, inputs.paths()))
+        read = image_reader(workspace.root, inputs.paths())
     workspace.checkpoints.mkdir(parents=True, exist_ok=True)
     history = train_network(
         settings,

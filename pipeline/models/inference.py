@@ -14,7 +14,6 @@ from jax import Array
 from pipeline.errors import InputError
 from pipeline.models.architecture import FEATURE_WIDTHS, build_network
 from pipeline.models.backend import Weights, build_blank, compiled, copy_to_devices, evaluate
-from pipeline.models.backend import device_name as device_name
 from pipeline.models.batches import Inputs, inference_batch_size, stream
 from pipeline.models.checkpoints import WEIGHTS, read_arrays
 from pipeline.models.cnns import cnn_backbone

@@ -67,12 +67,11 @@ def assign_splits(
     systems: np.ndarray,
     points: np.ndarray,
     fold: int = 0,
-    samples: np.ndarray | None = None,
 ) -> np.ndarray:
     """Each sample's side, "train", "validation" or "test", whatever the order of the rows.
 
-    `points` holds each sample's parameter values and orders. The ids in `samples` tell one orbit's samples
-    apart in a random split; without them, their order does. Fold 0 tests on the share `settings.test`, and
+    `points` holds each sample's parameter values and orders. In a random split, one orbit's samples are
+    told apart by their order. Fold 0 tests on the share `settings.test`, and
     the other folds divide the rest equally.
     """
     if not 0 <= fold < settings.folds:
@@ -86,7 +85,7 @@ def assign_splits(
     if settings.by == "orbit":
         keys = [_numbered(orbits)]
     elif settings.by == "random":
-        keys = [_numbered(orbits), classes, np.arange(len(labels)) if samples is None else _numbered(samples)]
+        keys = [_numbered(orbits), classes, np.arange(len(labels))]
     else:
         keys = list(np.asarray(points).T)
     groups = make_groups(keys, classes, system_numbers)

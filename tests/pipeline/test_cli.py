@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import lyapscope
 from tests.pipeline.jobs.lakes import cli, write_study
 
 
@@ -38,6 +39,10 @@ def test_bad_input_gets_one_message(tmp_path, arguments, message):
     result = cli(*arguments, "--lake", tmp_path)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_the_version_is_the_packages():
+    assert cli("--version").stdout == f"lyapscope {lyapscope.__version__}\n"
 
 
 def test_the_command_line_loads_no_heavy_library():

@@ -1,5 +1,4 @@
 import math
-import os
 import shutil
 
 import duckdb
@@ -285,14 +284,31 @@ def test_an_emptied_or_missing_recordings_folder_keeps_the_published_rows(tmp_pa
         assert query(tmp_path / "lake", "SELECT verdict FROM recordings") == [("regular",)]
 
 
-@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root can give a file away")
-def test_another_users_study_of_the_same_name_is_not_replaced(tmp_path):
-    lyapscope.run(
-        theirs := write_study(tmp_path, STUDY, "theirs.toml"), lake=tmp_path / "lake", progress=False
-    )
-    os.chown(theirs, 12345, -1)
-    with pytest.raises(InputError, match="someone else's file"):
+def test_a_copy_of_a_study_file_replaces_the_study_only_if_nothing_is_lost(tmp_path):
+    root, original = tmp_path / "lake", write_study(tmp_path, STUDY, "original.toml")
+    lyapscope.run(original, lake=root, progress=False)
+    with pytest.raises(InputError, match=r"comes from .*original\.toml"):
         run_text(tmp_path, LONGER)
+    assert run_text(tmp_path, STUDY) == set()  # the same settings
+    (tmp_path / "s.toml").unlink()
+    lyapscope.run(write_study(tmp_path, LONGER, "moved.toml"), lake=root, progress=False)
+    assert query(root, "SELECT count(*) FROM orbits") == [(52,)]
+    upkeep.drop(root, str(tmp_path / "moved.toml"))
+    assert study_statuses(root) == []
+
+
+def test_a_renamed_study_leaves_the_old_one_as_it_was(tmp_path):
+    run_text(tmp_path)
+    run_text(tmp_path, LONGER.replace('"s"', '"t"'))
+    assert [outcome.failures for outcome in refresh(tmp_path / "lake", None, None)] == [[], []]
+    old, new = study_statuses(tmp_path / "lake")
+    assert (old[:3], new[:3]) == (("s", "current", 48), ("t", "current", 52))
+    assert "now holds the study 't'" in old[-1]
+
+
+def test_tables_with_nothing_to_act_on_are_pointed_out(tmp_path, capsys):
+    lyapscope.run(write_study(tmp_path, STUDY + "[split]\ntest = 0.3"), lake=tmp_path / "lake")
+    assert "[split] has no effect" in capsys.readouterr().err
 
 
 def test_a_new_transient_leaves_the_signals_and_pictures(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.models.inference import device_name
+from pipeline.models.backend import device_name
 from pipeline.models.network_settings import NetworkSettings
 from pipeline.models.training import train_network
 

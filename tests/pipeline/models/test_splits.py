@@ -19,7 +19,6 @@ def table(systems=9, values=16, starts=4, lengths=2, label=lambda system, value,
         "orbits": np.array([str(row[:3]) for row in rows]),
         "systems": np.array([f"map{row[0]}" for row in rows]),
         "points": np.array([[1.0, row[1] / 10] for row in rows]),
-        "samples": np.array([str(row) for row in rows]),
     }
 
 
@@ -53,7 +52,8 @@ def test_folds_partition_the_samples_whatever_their_order(by, test):
     assert ((folds == "test").sum(axis=0) == 1).all()
     assert all(set(sides) == SIDES for sides in folds)
     np.testing.assert_array_equal(folds[0], assign_splits(replace(settings, cross_validate=False), **data))
-    order = np.random.default_rng(0).permutation(folds.shape[1])
+    # Orbits are shuffled, and each keeps the order of its own samples.
+    order = np.random.default_rng(0).permutation(np.arange(folds.shape[1]).reshape(-1, 2)).ravel()
     shuffled = {name: column[order] for name, column in data.items()}
     np.testing.assert_array_equal(assign_splits(settings, **shuffled, fold=1), folds[1, order])
 
