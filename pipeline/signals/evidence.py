@@ -31,7 +31,7 @@ class Evidence:
     surrogate_errors: np.ndarray  # (SURROGATES, horizons)
     translation: np.ndarray  # (n, 2): the 0-1 test's p and q
     divergence_times: np.ndarray
-    divergence: np.ndarray  # mean logarithm of the distance between neighbours; its slope is the exponent
+    divergence: np.ndarray  # logarithm of the median distance between neighbours
     frequencies: np.ndarray
     power: np.ndarray  # shares of the variance
 
@@ -65,7 +65,7 @@ def evidence(values: ArrayLike, dt: float | None = None) -> Evidence | None:
     versions = [smooth, *(surrogate(smooth, rng, rounds=10) for _ in range(SURROGATES))]
     errors = np.array([prediction_errors(each, past, horizons, round(view.cycle)) for each in versions])
 
-    paths, parting = translations(view), divergence(view)
+    paths, parting = translations(view), divergence(found.values(window), view).parting
     typical = paths[np.argsort(paths.std(axis=1))[len(paths) // 2]]
     return Evidence(
         window=window,
@@ -75,8 +75,8 @@ def evidence(values: ArrayLike, dt: float | None = None) -> Evidence | None:
         prediction_error=errors[0],
         surrogate_errors=errors[1:],
         translation=np.column_stack([typical.real, typical.imag]),
-        divergence_times=parting.steps * interval,
-        divergence=parting.separation,
+        divergence_times=parting.times * interval,
+        divergence=np.log(parting.squares) / 2,
         frequencies=np.fft.rfftfreq(len(view.signal), step)[1:],
         power=power_spectrum(view.signal)[1:],
     )

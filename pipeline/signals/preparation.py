@@ -28,14 +28,18 @@ class Prepared:
 
     @property
     def smooth(self) -> np.ndarray:
-        """Averaged over one lag, so that a delay vector uses every sample and sheds noise."""
-        return standardise(np.convolve(self.signal, np.ones(self.lag), "valid"))
+        return smoothed(self.signal, self.lag)
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
     centred = values / (np.abs(values).max() or 1.0)  # so that squares neither overflow nor vanish
     centred -= centred.mean()
     return centred / (centred.std() or 1.0)
+
+
+def smoothed(signal: np.ndarray, lag: int) -> np.ndarray:
+    """Averaged over one lag, so that a delay vector uses every sample and sheds noise."""
+    return standardise(np.convolve(signal, np.ones(lag), "valid"))
 
 
 def blocks_of(values: np.ndarray, size: int) -> np.ndarray:
@@ -94,7 +98,8 @@ def fast_part(signal: np.ndarray, factor: int) -> np.ndarray:
     return standardise(averaged[3:-3] - np.convolve(averaged, np.ones(7) / 7, "valid"))
 
 
-def prepare(values: np.ndarray) -> Prepared:
+def steadied(values: np.ndarray) -> tuple[np.ndarray, float]:
+    """The standardised signal without its drift, and the size of that drift."""
     signal = standardise(np.clip(standardise(values), -OUTLIER, OUTLIER))
     signal += DITHER * np.random.default_rng(0).standard_normal(len(signal))
     cycles = len(signal) / cycle_without_drift(signal)
@@ -102,8 +107,11 @@ def prepare(values: np.ndarray) -> Prepared:
     steady = signal - slow_trend(signal, degree)
     drift = float((signal - steady).std() / steady.std())
     # A trend that chance or an unfinished cycle explains stays: taking it out would blur a clean signal.
-    if drift > 0.1 + 1.5 * np.sqrt(degree / cycles):
-        signal = standardise(steady)
+    return standardise(steady) if drift > 0.1 + 1.5 * np.sqrt(degree / cycles) else signal, drift
+
+
+def prepare(values: np.ndarray) -> Prepared:
+    signal, drift = steadied(values)
     power = power_spectrum(signal)
     cycle = cycle_length(power)
     factor = averaging_factor(cycle, len(signal))

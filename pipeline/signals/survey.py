@@ -1,6 +1,6 @@
 """Cuts a recording of any length into the few windows that are judged."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,10 +30,15 @@ MOST_WINDOWS = 24
 
 @dataclass(frozen=True)
 class Survey:
-    windows: list[Span]
-    views: list[Prepared]  # one for each window; none if nothing can be judged
     notes: list[str]
     constant: bool = False
+    signal: np.ndarray = field(default_factory=lambda: np.empty(0))  # without its glitches
+    stretches: list[Span] = field(default_factory=list)  # that move, between long gaps
+    windows: list[Span] = field(default_factory=list)
+    views: list[Prepared] = field(default_factory=list)  # one for each window; none if nothing can be judged
+
+    def values(self, span: Span) -> np.ndarray:
+        return bridged(self.signal[slice(*span)])
 
 
 def typical_cycle(values: np.ndarray) -> float:
@@ -94,18 +99,16 @@ def survey(signal: np.ndarray) -> Survey:
     spans, notes = between_gaps(signal, longest_bridge(signal))
     notes += glitch_notes
     if is_constant(signal):
-        return Survey([], [], notes, constant=True)
+        return Survey(notes, constant=True)
     if not spans:
-        return Survey([], [], [*notes, f"No {SHORTEST} samples in a row are complete enough to judge."])
+        return Survey([*notes, f"No {SHORTEST} samples in a row are complete enough to judge."])
     moving, flat_notes = moving_spans(signal, spans)
     notes += flat_notes
     if not moving:
         note = f"It moves for fewer than {SHORTEST} samples in a row, too few to judge."
-        return Survey([], [], [*notes, note], constant=is_mostly_flat(signal, spans))
+        return Survey([*notes, note], constant=is_mostly_flat(signal, spans))
     if all(is_trend(bridged(signal[slice(*span)])) for span in moving):
-        return Survey(
-            [], [], [*notes, "It only rises or only falls, smoothly, so there is no motion to judge."]
-        )
+        return Survey([*notes, "It only rises or only falls, smoothly, so there is no motion to judge."])
     windows = windows_of(signal, moving)
     if len(windows) > MOST_WINDOWS:
         chosen = [windows[index] for index in np.linspace(0, len(windows) - 1, MOST_WINDOWS).astype(int)]
@@ -113,4 +116,5 @@ def survey(signal: np.ndarray) -> Survey:
         notes.append(f"{MOST_WINDOWS} evenly spread windows were judged, {share:.1%} of the recording.")
         windows = chosen
     windows = [window for window in windows if not is_constant(signal[slice(*window)])]
-    return Survey(windows, [view_of(signal[slice(*window)]) for window in windows], notes)
+    views = [view_of(signal[slice(*window)]) for window in windows]
+    return Survey(notes, False, signal, moving, windows, views)

@@ -108,6 +108,22 @@ def apply_law(result: Verdict, signal: np.ndarray) -> Verdict:
     return Verdict(verdict, probabilities, fit, (note,), exponent=exponent, windows=windows)
 
 
+def add_exponent(result: Verdict, found: Survey) -> Verdict:
+    """From the longest run of windows that shows no other regime and crosses no gap."""
+
+    def regime(index: int) -> tuple[bool, int]:
+        window = result.windows[index]
+        is_other = window.verdict != "chaotic" and max(window.probabilities.values()) >= SURE
+        return is_other, sum(start <= window.start for start, _ in found.stretches)
+
+    runs = [list(run) for (is_other, _), run in groupby(range(len(found.windows)), regime) if not is_other]
+    run = max(runs, key=lambda run: found.windows[run[-1]][1] - found.windows[run[0]][0])
+    values = found.values((found.windows[run[0]][0], found.windows[run[-1]][1]))
+    estimate = divergence(values, found.views[run[-1]])
+    notes = [f"No exponent is given: {estimate.obstacle}."] if estimate.obstacle else []
+    return replace(result, exponent=estimate.exponent, notes=(*result.notes, *notes))
+
+
 def add_figures(result: Verdict, found: Survey) -> Verdict:
     """In samples, from the windows that agree with the verdict."""
     pairs = zip(found.views, result.windows, strict=True)
@@ -120,9 +136,7 @@ def add_figures(result: Verdict, found: Survey) -> Verdict:
         note = f"It holds only about {counted(cycles, 'cycle')}; more would make the verdict surer."
         result = replace(result, notes=(*result.notes, note))
     if result.verdict == "chaotic" and result.exponent is None:
-        estimates = [divergence(each).exponent for each in agreeing[:: 1 + len(agreeing) // 4]]
-        known = [estimate for estimate in estimates if estimate is not None]
-        return replace(result, exponent=float(np.median(known)) if known else None)
+        return add_exponent(result, found)
     if result.verdict == "regular" and (repeats := repetition(view.signal)):
         period = repeats.period and repeats.period * view.factor
         return replace(result, period=period, pattern=repeats.pattern)
