@@ -15,7 +15,7 @@ from lake.views import connect
 from pipeline.errors import InputError, unknown
 from pipeline.imaging.settings import ImageSettings
 from pipeline.models.network_settings import NetworkSettings
-from pipeline.signals.stretches import runs
+from pipeline.signals.detection.stretches import runs
 
 _MOST_REFERENCE_VECTORS = 4000
 _NEARLY = 0.95

@@ -9,10 +9,10 @@ from typing import Any
 from lake.root import LakePath, is_lake, locate_existing
 from lake.store import stored_path
 from pipeline.errors import InputError
-from pipeline.signals.folders import find_recordings
-from pipeline.signals.reading import check_dt, read_array, read_recording
+from pipeline.signals.reading.folders import find_recordings
+from pipeline.signals.reading.sources import check_dt, read_array, read_recording
+from pipeline.signals.reading.timing.ranges import Moment
 from pipeline.signals.recording import Channel, Recording
-from pipeline.signals.time_range import Moment
 
 Result = dict[str, Any]
 Assess = Callable[[Channel], Result]
@@ -98,7 +98,7 @@ def _assessor(model: str | None, lake: LakePath) -> Assess:
     row = find_model(root, model)
     name = f"{row['study']}/{row['model']}"
     if row["network"] == "detector":
-        from pipeline.signals.detector import Detector
+        from pipeline.signals.detection.detector import Detector
 
         detector = Detector.load(stored_path(root, row["head_path"]))
         return lambda channel: judge_channel(channel, detector) | {"model": name}

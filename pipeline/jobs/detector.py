@@ -19,7 +19,7 @@ from pipeline.dynamics import batch
 from pipeline.jobs.agreement import agreement_rows
 from pipeline.jobs.context import Context
 from pipeline.jobs.job import Job, Workspace
-from pipeline.signals.detector import CLASSES, SHIPPED, Detector, decide
+from pipeline.signals.detection.detector import CLASSES, SHIPPED, Detector, decide
 from pipeline.signals.detector_settings import VERSION, DetectorSettings
 from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS, Source, sources
 from pipeline.signals.training.fitting import Table, fit_detector, joined, strict_scores, tabulate

@@ -18,10 +18,10 @@ from pipeline.jobs.classify import classify_recording, judge_channel
 from pipeline.jobs.context import Context, StageFailed
 from pipeline.jobs.job import Job, Workspace
 from pipeline.signals import recording, recording_settings
-from pipeline.signals.detector import SHIPPED
-from pipeline.signals.folders import find_recordings
-from pipeline.signals.logbook import match_entries, read_logbook
+from pipeline.signals.detection.detector import SHIPPED
 from pipeline.signals.reading import read_recording
+from pipeline.signals.reading.folders import find_recordings
+from pipeline.signals.reading.logbook import match_entries, read_logbook
 from pipeline.signals.recording import Channel
 from pipeline.signals.recording_settings import RecordingSettings
 
@@ -126,7 +126,7 @@ def _job(path: Path, settings: RecordingSettings, iterates: bool) -> Job:
 
 
 def _classify_file(path: Path, settings: RecordingSettings, iterates: bool, workspace: Workspace) -> None:
-    from pipeline.signals.peaks import late_peaks
+    from pipeline.signals.measures.peaks import late_peaks
 
     # Under a negative scale, the simulation's maxima are the recording's minima.
     sign = -1 if settings.scale < 0 else 1

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.signals.divergence import divergence
-from pipeline.signals.neighbours import delayed, nearest, spread_over
-from pipeline.signals.one_thread import one_thread
-from pipeline.signals.preparation import power_spectrum
-from pipeline.signals.stretches import as_signal
-from pipeline.signals.surrogates import surrogate
-from pipeline.signals.survey import survey
+from pipeline.signals.detection.neighbours import delayed, nearest, spread_over
+from pipeline.signals.detection.one_thread import one_thread
+from pipeline.signals.detection.preparation import power_spectrum
+from pipeline.signals.detection.stretches import as_signal
+from pipeline.signals.detection.survey import survey
+from pipeline.signals.measures.divergence import divergence
+from pipeline.signals.measures.surrogates import surrogate
+from pipeline.signals.measures.zero_one import translations
 from pipeline.signals.verdict import checked_interval
-from pipeline.signals.zero_one import translations
 
 SURROGATES = 19  # so that beating them all has a chance of 5%
 EMBEDDED_POINTS = 4000

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.errors import InputError
-from pipeline.signals.detector import CLASSES, Detector, decide, shipped_detector
-from pipeline.signals.divergence import divergence
-from pipeline.signals.features import features
-from pipeline.signals.map_fit import MapFit, fit_map, law_exponent
-from pipeline.signals.one_thread import one_thread
-from pipeline.signals.periodicity import dominant_frequency, repetition
-from pipeline.signals.preparation import Prepared
-from pipeline.signals.stretches import Span, as_signal, clipping_notes
-from pipeline.signals.survey import Survey, survey
-from pipeline.signals.table import counted
-from pipeline.signals.zero_one import zero_one
+from pipeline.signals.detection.detector import CLASSES, Detector, decide, shipped_detector
+from pipeline.signals.detection.features.window import features
+from pipeline.signals.detection.one_thread import one_thread
+from pipeline.signals.detection.preparation import Prepared
+from pipeline.signals.detection.stretches import Span, as_signal, clipping_notes
+from pipeline.signals.detection.survey import Survey, survey
+from pipeline.signals.measures.divergence import divergence
+from pipeline.signals.measures.map_fit import MapFit, fit_map, law_exponent
+from pipeline.signals.measures.periodicity import dominant_frequency, repetition
+from pipeline.signals.measures.zero_one import zero_one
+from pipeline.signals.reading.table import counted
 
 FEW_CYCLES = 15
 IRREGULAR = np.array([CLASSES.index("chaotic"), CLASSES.index("stochastic")])

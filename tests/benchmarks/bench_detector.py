@@ -15,15 +15,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.signals.detector import CLASSES
+from pipeline.signals.detection.detector import CLASSES
+from pipeline.signals.detection.preparation import prepare, standardise
 from pipeline.signals.detector_settings import DetectorSettings
-from pipeline.signals.preparation import prepare, standardise
+from pipeline.signals.measures.zero_one import zero_one
 from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS, examples, sample_at, sample_times, sources
 from pipeline.signals.training.fitting import strict_scores
-from pipeline.signals.training.orbits import find_orbits, settled_paths
-from pipeline.signals.training.unseen_systems import TEST_SYSTEMS
+from pipeline.signals.training.systems.orbits import find_orbits, settled_paths
+from pipeline.signals.training.systems.unseen import TEST_SYSTEMS
 from pipeline.signals.verdict import judge
-from pipeline.signals.zero_one import zero_one
 from tests.benchmarks.timing import cpu_seconds, report_limit, report_ratio
 from tests.pipeline.signals.series import lorenz
 

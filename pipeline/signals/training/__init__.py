@@ -1,0 +1,1 @@
+"""Simulating labelled recordings, and training the detector on them."""

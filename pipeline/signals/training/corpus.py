@@ -9,24 +9,25 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 from scipy.signal import lfilter
 
-from pipeline.signals.preparation import WINDOW, cycle_length, power_spectrum, standardise
-from pipeline.signals.stretches import is_constant
-from pipeline.signals.surrogates import random_phases, surrogate
-from pipeline.signals.survey import LONGEST_WINDOW
+from pipeline.signals.detection.preparation import WINDOW, cycle_length, power_spectrum, standardise
+from pipeline.signals.detection.stretches import is_constant
+from pipeline.signals.detection.survey import LONGEST_WINDOW
+from pipeline.signals.measures.surrogates import random_phases, surrogate
 from pipeline.signals.training.draws import Generator, Rng, log_uniform
-from pipeline.signals.training.driven_noises import DRIVEN_NOISES
-from pipeline.signals.training.event_noises import EVENT_NOISES
-from pipeline.signals.training.family import Family
-from pipeline.signals.training.held_out_noises import VALIDATION_NOISES
-from pipeline.signals.training.held_out_systems import VALIDATION_SYSTEMS
+from pipeline.signals.training.generators.driven import DRIVEN_NOISES
+from pipeline.signals.training.generators.events import EVENT_NOISES
+from pipeline.signals.training.generators.filtered import NOISES
+from pipeline.signals.training.generators.unseen import TEST_NOISES, TEST_WAVES
+from pipeline.signals.training.generators.validation import VALIDATION_NOISES
+from pipeline.signals.training.generators.waves import WAVES
 from pipeline.signals.training.measurement import PLAIN_SHARE, clock, draw_cycle, draw_length, measure
-from pipeline.signals.training.noises import NOISES
-from pipeline.signals.training.orbits import find_orbits, settled_paths
-from pipeline.signals.training.systems import FLOWS, MAPS
-from pipeline.signals.training.unseen_signals import TEST_NOISES, TEST_WAVES
-from pipeline.signals.training.unseen_systems import TEST_SYSTEMS
-from pipeline.signals.training.waves import WAVES
-from pipeline.signals.training.weak_systems import WEAK_SYSTEMS
+from pipeline.signals.training.systems.family import Family
+from pipeline.signals.training.systems.flows import FLOWS
+from pipeline.signals.training.systems.maps import MAPS
+from pipeline.signals.training.systems.orbits import find_orbits, settled_paths
+from pipeline.signals.training.systems.unseen import TEST_SYSTEMS
+from pipeline.signals.training.systems.validation import VALIDATION_SYSTEMS
+from pipeline.signals.training.systems.weak import WEAK_SYSTEMS
 
 SYSTEMS = {"train": (*FLOWS, *MAPS, *WEAK_SYSTEMS), "validation": VALIDATION_SYSTEMS, "test": TEST_SYSTEMS}
 GENERATORS = {

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from pipeline.signals.detector import CLASSES, Detector, scaled, softmax
-from pipeline.signals.features import features
-from pipeline.signals.one_thread import one_thread
-from pipeline.signals.survey import view_of
+from pipeline.signals.detection.detector import CLASSES, Detector, scaled, softmax
+from pipeline.signals.detection.features.window import features
+from pipeline.signals.detection.one_thread import one_thread
+from pipeline.signals.detection.survey import view_of
 from pipeline.signals.training.corpus import Source, examples
 
 Table = dict[str, np.ndarray]  # columns with a row for each recording

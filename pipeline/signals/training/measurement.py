@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from pipeline.signals.preparation import WINDOW, standardise
-from pipeline.signals.stretches import SHORTEST
-from pipeline.signals.survey import LONGEST_WINDOW
+from pipeline.signals.detection.preparation import WINDOW, standardise
+from pipeline.signals.detection.stretches import SHORTEST
+from pipeline.signals.detection.survey import LONGEST_WINDOW
 from pipeline.signals.training.draws import Rng, log_uniform, shaped_noise, slow_noise
 
 PLAIN_SHARE = 0.4  # recordings with white noise at most

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from pipeline.signals.detection.neighbours import nearest
 from pipeline.signals.evidence import evidence
-from pipeline.signals.neighbours import nearest
-from pipeline.signals.surrogates import surrogate
+from pipeline.signals.measures.surrogates import surrogate
 from tests.pipeline.signals.series import logistic, lorenz, noise, sine
 
 

@@ -4,7 +4,7 @@ import pytest
 import xlsxwriter
 
 from pipeline.errors import InputError
-from pipeline.signals.logbook import Entry, match_entries, read_logbook
+from pipeline.signals.reading.logbook import Entry, match_entries, read_logbook
 from pipeline.signals.recording_settings import RecordingSettings
 
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.signals.detector import SHIPPED, Detector, shipped_detector
+from pipeline.signals.detection.detector import SHIPPED, Detector, shipped_detector
 from pipeline.signals.detector_settings import DetectorSettings
 from pipeline.signals.training.corpus import GENERATORS, SYSTEMS, Source, examples, sources
 from pipeline.signals.training.draws import driven
 from pipeline.signals.training.fitting import best_temperature, strict_scores, tabulate
-from pipeline.signals.training.orbits import find_orbits
-from pipeline.signals.training.unseen_signals import TEST_WAVES
-from pipeline.signals.training.waves import WAVES
+from pipeline.signals.training.generators.unseen import TEST_WAVES
+from pipeline.signals.training.generators.waves import WAVES
+from pipeline.signals.training.systems.orbits import find_orbits
 
 
 def test_no_family_is_on_two_sides():

@@ -1,0 +1,1 @@
+"""From a signal to the probabilities of its verdicts."""

@@ -1,0 +1,1 @@
+"""The numbers that the detector judges a window by. None depends on the signal's scale or offset."""

@@ -1,0 +1,1 @@
+"""The figures that stand beside a verdict."""

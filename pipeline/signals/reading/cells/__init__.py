@@ -1,0 +1,1 @@
+"""From the cells of a text file or a sheet to named, typed columns."""

@@ -1,0 +1,1 @@
+"""From a table's time columns to evenly spaced samples."""

@@ -1,0 +1,1 @@
+"""Families of noise and of regular waves, which are written down and need no solver."""

@@ -1,0 +1,1 @@
+"""Families of dynamical systems, whose orbits are chaotic or regular."""
