@@ -15,8 +15,23 @@ from lake.views import Limits, connect_confined
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_REMEMBERED = 256
-_REMEMBERED_LARGE = 8
+
+class _Reader:
+    """Runs named queries and remembers the latest results, which viewers share and so must not change."""
+
+    def __init__(self, connection: Connection, remembered: int) -> None:
+        def run(query: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+            return query(connection, *arguments, **keywords)
+
+        self._run: Callable[..., Any] = lru_cache(remembered)(run)
+
+    def __call__(
+        self,
+        query: Callable[Concatenate[Connection, Arguments], Result],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Result:
+        return self._run(query, *arguments, **keywords)
 
 
 class Snapshot:
@@ -24,30 +39,8 @@ class Snapshot:
         self.root, self.version = root, version
         self.manifests = read_manifests(root)
         connection = connect_confined(root, Limits())
-
-        def run(query: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-            return query(connection, *arguments, **keywords)
-
-        self._run: Callable[..., Any] = lru_cache(_REMEMBERED)(run)
-        self._run_large: Callable[..., Any] = lru_cache(_REMEMBERED_LARGE)(run)
-
-    def read(
-        self,
-        query: Callable[Concatenate[Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
-    ) -> Result:
-        """A named query's result, which other viewers share and so must not be changed."""
-        return self._run(query, *arguments, **keywords)
-
-    def read_large(
-        self,
-        query: Callable[Concatenate[Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
-    ) -> Result:
-        """The same for whole sweeps and signals, of which only a few are remembered."""
-        return self._run_large(query, *arguments, **keywords)
+        self.read = _Reader(connection, 256)
+        self.read_large = _Reader(connection, 8)  # for whole signals, and a row per sample
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)

@@ -1,5 +1,6 @@
 """Values as the pages write them."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 
@@ -16,6 +17,14 @@ def plain(text: object) -> str:
 
 def number(value: float | None, digits: int = 4) -> str:
     return "–" if value is None or value != value else f"{value:.{digits}g}".replace("-", "−")
+
+
+def with_error(value: float, error: float | None) -> str:
+    """Both to the error's second digit."""
+    if not error or not 1e-7 < error < 1e4:
+        return number(value)
+    decimals = max(1 - math.floor(math.log10(error)), 0)
+    return f"{value:z.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,18 +2,20 @@ import json
 
 import streamlit as st
 
-from dashboard.figures import measured_figure
+from dashboard.figures.bench import measured_figure
 from dashboard.on_demand.sweeps import Recipe
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.charts import chart_card
+from dashboard.widgets.equations import show_equations
 from dashboard.widgets.studies import studies_with, study_with
 from dashboard.widgets.sweep import show_sweep
-from dashboard.widgets.tables import show_table
+from dashboard.widgets.tables import show_table, table_of
 from dashboard.words import sweep_name
 from lake.queries.fetch import Row
 from lake.queries.sweeps import recordings, study_settings, sweeps
 from pipeline.dynamics.batch import Analysis
+from pipeline.figures.notation import symbol
 from pipeline.jobs.figures.sources import StoredSweep
 
 
@@ -28,15 +30,23 @@ def recipe_of(source: StoredSweep) -> Recipe:
 
 
 def show_stored_sweep(study: str) -> None:
-    numbers = {sweep_name(row): row["sweep"] for row in snapshot().read(sweeps, study)}
+    rows = {sweep_name(row): row for row in snapshot().read(sweeps, study)}
+
+    def title(name: str) -> str:
+        return " over ".join(filter(None, [name, " × ".join(map(symbol, rows[name]["axes"]))]))
+
     controls = st.container(horizontal=True, vertical_alignment="bottom")
-    name = next(iter(numbers))
-    if len(numbers) > 1:
-        name = controls.selectbox(
-            "Sweep", list(numbers), width=190, **address.bound("sweep", ["orbit", "zoom"])
+    with controls:
+        name = address.choose(
+            "Sweep", "sweep", list(rows), clears=address.WITHIN_A_SWEEP, format_func=title, width=250
         )
-    source = snapshot().read(StoredSweep, study, numbers[name])
-    show_sweep(source, recipe_of(source), controls)
+    source = snapshot().read(StoredSweep, study, rows[name]["sweep"])
+    recipe = recipe_of(source)
+    show_sweep(source, recipe, controls)
+    controls.space("stretch")
+    if (menu := controls.popover("Equations", icon=":material/function:", on_change="rerun")).open:
+        with menu:
+            show_equations(recipe)
 
 
 def show_measured_diagram(rows: list[Row]) -> None:
@@ -45,8 +55,23 @@ def show_measured_diagram(rows: list[Row]) -> None:
         for name, value in (row["params"] or {}).items():
             values.setdefault(name, set()).add(value)
     if names := sorted(values, key=lambda name: -len(values[name])):
-        name = st.selectbox("Across", names, width=190, **address.bound("x")) if len(names) > 1 else names[0]
+        name = address.choose("Across", "x", names, width=190)
         chart_card("Measured bifurcation diagram", measured_figure(rows, name), "measured", height=420)
+
+
+def show_recordings(rows: list[Row]) -> None:
+    """A column for each parameter, and none that is empty throughout."""
+    records = [
+        {"File": row["file"], "Column": row["column"]}
+        | {f"Parameter {name}": value for name, value in (row["params"] or {}).items()}
+        | {"Verdict": row["verdict"] or "unreadable", "Your label": row["label"]}
+        | {"Notes": row["error"] or " ".join(row["notes"] or ())}
+        for row in rows
+    ]
+    table = table_of(records)
+    with st.card("Recordings", height="content"):
+        filled = [name for name in table.column_names if table[name].null_count < len(table)]
+        show_table(table.select(sorted(filled, key=lambda name: name == "Notes")), "recordings")
 
 
 study = st.session_state.get("chosen_study", "")
@@ -56,12 +81,4 @@ if measured and study not in studies_with("orbits"):
 else:
     show_stored_sweep(study_with("orbits", "orbits", "Add `[[sweeps]]` to its study file."))
 if measured:
-    with st.card("Recordings", height="content"):
-        titles = {
-            "file": "File",
-            "column": "Column",
-            "params": "Parameters",
-            "verdict": "Verdict",
-            "label": "Your label",
-        }
-        show_table(measured, "recordings", titles | {"notes": "Notes", "error": "Error"})
+    show_recordings(measured)

@@ -1,10 +1,10 @@
+import math
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 import streamlit as st
 
-from dashboard.figures import embedding_figure
+from dashboard.figures.samples import embedding_figure
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.charts import chart_card
@@ -14,8 +14,8 @@ from dashboard.widgets.studies import study_with
 from dashboard.widgets.tables import csv_button
 from dashboard.words import counted
 from lake.queries import samples
+from lake.queries.fetch import Row
 from lake.queries.samples import SampleFilter
-from lake.queries.sweeps import sweeps
 
 PAGE_SIZE = 24
 MOST_POINTS = 6000
@@ -25,15 +25,16 @@ def one_of(label: str, key: str, options: list[str]) -> str | None:
     return st.selectbox(label, options, None, placeholder="All", **address.bound(key))
 
 
-def choose_filters(study: str, labels: list[str]) -> SampleFilter:
-    systems = sorted({sweep["system"] for sweep in snapshot().read(sweeps, study)})
+def choose_filters(study: str, facets: Row) -> SampleFilter:
+    systems, variables = facets["systems"], facets["variables"]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         system = one_of("System", "of", systems) if len(systems) > 1 else None
-        label = one_of("Label", "label", labels)
+        variable = one_of("Variable", "signal", variables) if len(variables) > 1 else None
+        label = one_of("Label", "label", facets["labels"])
         split = one_of("Split", "side", ["train", "validation", "test"])
         flag = one_of("Flag", "flag", list(samples.FLAGS))
         interval = choose_interval(study, system)
-    return SampleFilter(study, system, label, split, flag, interval)
+    return SampleFilter(study, system, variable, label, split, flag, interval)
 
 
 def choose_interval(study: str, system: str | None) -> tuple[str, float, float] | None:
@@ -52,12 +53,12 @@ def choose_interval(study: str, system: str | None) -> tuple[str, float, float] 
     )
     if low is None and high is None:
         return None
-    return name, -np.inf if low is None else low, np.inf if high is None else high
+    return name, -math.inf if low is None else low, math.inf if high is None else high
 
 
 def show_embedding(wanted: SampleFilter, bases: list[str], corners: tuple[float, ...]) -> str:
     with st.container(horizontal=True, wrap=False):
-        base = address.choose("Embedding of", "base", bases, bases[0], ["lasso"])
+        base = address.choose("Embedding of", "base", bases, clears=["lasso"], pinned=True)
         colour = st.selectbox("Colour by", ["label", "split", "system", "regime"], **address.bound("shade"))
     points = snapshot().read_large(samples.projection, wanted, base, MOST_POINTS)
     chart_card(
@@ -76,7 +77,7 @@ def show_embedding(wanted: SampleFilter, bases: list[str], corners: tuple[float,
 study = study_with("samples", "samples", "Add `[images]` or `[[models]]` to its study file.")
 lake = snapshot()
 facets = lake.read(samples.facets, study)
-wanted = choose_filters(study, facets["labels"])
+wanted = choose_filters(study, facets)
 corners = address.read_numbers("lasso")
 corners = corners if facets["bases"] and len(corners) in range(6, 201, 2) else ()
 
@@ -100,11 +101,7 @@ with grid_area:
             )
         csv_button("samples", lambda: lake.read_large(samples.matching_samples, wanted))
         st.space("stretch")
-        kind = None
-        if len(facets["kinds"]) > 1:
-            kind = st.selectbox(
-                "Image", facets["kinds"], width=140, label_visibility="collapsed", **address.bound("kind")
-            )
+        kind = address.choose("Image", "kind", facets["kinds"], width=140, label_visibility="collapsed")
         page = page_of(pa.table({"sample_id": ids}), PAGE_SIZE, "page")
     if len(ids):
         show_gallery(study, page.to_pylist(), "samples", PAGE_SIZE // 4, kind)

@@ -1,7 +1,7 @@
 import pyarrow.compute as pc
 import streamlit as st
 
-from dashboard.figures import mistakes_figure
+from dashboard.figures.samples import mistakes_figure
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.charts import chart_card
@@ -12,6 +12,7 @@ from dashboard.widgets.tables import csv_button
 from dashboard.words import counted, plain
 from lake.queries import samples
 from lake.queries.fetch import Row
+from lake.queries.votes import placed_votes, ranked_votes
 
 MOST_POINTS = 3000
 
@@ -45,7 +46,7 @@ def show_places(study: str, model: str, split: str, selected: str) -> None:
                 width=150,
                 **address.bound("against"),
             )
-    votes = lake.read(samples.placed_votes, study, model, split, system, x, y, MOST_POINTS)
+    votes = lake.read(placed_votes, study, model, split, system, x, y, MOST_POINTS)
     here: Row = next(iter(votes.filter(pc.field("sample_id") == selected).to_pylist()), {})
     chart_card(
         f"Where they lie in {plain(system)}",
@@ -60,7 +61,7 @@ def show_places(study: str, model: str, split: str, selected: str) -> None:
 controls = st.container(horizontal=True, vertical_alignment="bottom")
 with controls:
     study, model, split = choose_model(["sample"])
-votes = snapshot().read_large(samples.ranked_votes, study, model["model"], split)
+votes = snapshot().read_large(ranked_votes, study, model["model"], split)
 if not len(votes):
     st.info("This model has no predictions for these samples.", icon=":material/info:")
     st.stop()

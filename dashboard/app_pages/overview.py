@@ -6,12 +6,14 @@ from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
 from dashboard.widgets.regimes import show_shares
-from dashboard.widgets.tables import show_table
+from dashboard.widgets.tables import choose_page, show_table
 from dashboard.words import counted, duration, plain
 from lake.activity import Activity, read_activities
 from lake.manifest import Manifest
 from lake.queries.fetch import Row
 from lake.queries.overview import study_summaries
+
+PAGE_SIZE = 9
 
 
 def show_state(manifest: Manifest, activity: Activity | None) -> None:
@@ -31,15 +33,14 @@ def show_state(manifest: Manifest, activity: Activity | None) -> None:
 def show_study(study: Row, activity: Activity | None) -> None:
     name = study["study"]
     manifest = snapshot().manifests[name]
-    card = st.card(
-        plain(name), caption=plain(study["description"] or ", ".join(study["systems"] or [])) or None
-    )
+    swept = f"Sweeps {', '.join(study['systems'])}." if study["systems"] else ""
+    card = st.card(plain(name), caption=plain(study["description"] or swept) or None)
     with card.header_extras:
         show_state(manifest, activity)
     with card:
-        for shares in (study["regimes"], study["verdicts"]):
+        for title, shares in (("Orbits", study["regimes"]), ("Recordings", study["verdicts"])):
             if shares:
-                show_shares(shares)
+                show_shares(shares, title=title)
         if study["accuracy"] is not None:
             st.markdown(
                 f"Best model **{plain(study['best_model'])}**: "
@@ -59,7 +60,27 @@ def show_study(study: Row, activity: Activity | None) -> None:
                 address.link("models", "Models", "leaderboard", study=name)
 
 
-studies = snapshot().read(study_summaries)
+def page_of(studies: list[Row]) -> list[Row]:
+    """Many studies are searched and paged."""
+    if len(studies) <= PAGE_SIZE:
+        return studies
+    with st.container(horizontal=True, vertical_alignment="center"):
+        hint = "Find by name, description or system"
+        wanted = st.text_input(
+            "Find", placeholder=hint, width=340, label_visibility="collapsed", **address.bound("find")
+        )
+        found = [
+            study
+            for study in studies
+            if wanted.strip().lower()
+            in " ".join([study["study"], study["description"] or "", *(study["systems"] or [])]).lower()
+        ]
+        st.caption(f"{len(found):,} of {len(studies):,}")
+        return found[choose_page(len(found), PAGE_SIZE, "studies-page", wanted)]
+
+
+# A study may be published between the reading of the manifests and of the tables.
+studies = [study for study in snapshot().read(study_summaries) if study["study"] in snapshot().manifests]
 activities = read_activities(snapshot().root)
 for name, activity in activities.items():
     if activity.state == "failed" and name not in snapshot().manifests:
@@ -70,8 +91,9 @@ if studies:
         st.metric("Studies", len(studies), border=True)
         for total in ("orbits", "samples", "models"):
             st.metric(total.capitalize(), f"{sum(study[total] for study in studies):,}", border=True)
+    shown = page_of(studies)
     with st.grid(3, min_column_width=340):
-        for study in studies:
+        for study in shown:
             show_study(study, activities.get(study["study"]))
     if (as_table := st.expander("As a table", on_change="rerun", key="listed", bind="query-params")).open:
         with as_table:

@@ -101,7 +101,6 @@ if stages:
         columns = {
             "study": "Study",
             "stage": "Stage",
-            "job": "Job",
             "status": "Status",
             "started": DatetimeColumn("Started (UTC)"),
             "seconds": NumberColumn("Duration", format="%.2f s"),

@@ -1,7 +1,8 @@
 import pyarrow as pa
 import streamlit as st
 
-from dashboard.figures import MOST_SERIES, is_number, query_figure
+from dashboard.figures.columns import is_number
+from dashboard.figures.query import MOST_SERIES, query_figure
 from dashboard.on_demand import user_sql
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
@@ -55,7 +56,7 @@ def show_chart_of(result: pa.Table) -> None:
             "Colour by", names, None, placeholder="Nothing", help=help_text, **address.bound("series")
         )
         mark = address.switch("Draw as", "mark", ["Points", "Lines", "Bars"])
-    chart_card("Chart of the result", query_figure(result, x, y, series, mark.lower()), "query", height=400)
+    chart_card("Chart of the result", query_figure(result, x, y, series, mark), "query", height=400)
 
 
 editor, schema = st.columns([3, 1])

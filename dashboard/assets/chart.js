@@ -79,7 +79,6 @@ function listen(plot) {
 // Plotly's SVG is slow for many dots, and its WebGL takes a second to start, or is missing. So Plotly only
 // scales and hovers such dots, and they are painted on a canvas beneath it.
 function leaveDotsToCanvas(traces) {
-  for (const trace of traces) if (trace.type === "scattergl") trace.type = "scatter"
   const dots = traces.filter(trace => trace.type === "scatter" && trace.marker?.symbol === "circle" && trace.x.shape)
   if (dots.reduce((count, trace) => count + +trace.x.shape, 0) > MOST_DOTS_AS_SVG) {
     for (const trace of dots) trace.marker.maxdisplayed = 1

@@ -6,12 +6,12 @@ function element(tag, properties, ...children) {
   return node
 }
 
-function tileOf(sample, selected, report) {
+function tileOf(sample, report) {
   const dot = element("i")
   dot.style.background = sample.colour
   const tile = element(
     "button",
-    { className: "tile", title: sample.details, ariaPressed: sample.id === selected, onclick: () => report(sample.id) },
+    { className: "tile", title: [sample.label, ...sample.lines].join("\n"), onclick: () => report(sample.id) },
     ...(sample.image ? [element("img", { src: sample.image, alt: "" })] : []),
     element("span", { className: "label" }, dot, sample.label),
     ...sample.lines.map(line => element("span", {}, line)),
@@ -25,7 +25,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const shown = JSON.stringify(data.samples)
   if (shown !== grid.shown) {
     if (parentElement.activeElement) grid.focus({ preventScroll: true }) // or a dialog would lose its keys
-    grid.replaceChildren(...data.samples.map(sample => tileOf(sample, data.selected, id => grid.report("pick", id))))
+    grid.replaceChildren(...data.samples.map(sample => tileOf(sample, id => grid.report("pick", id))))
     grid.style.setProperty("--across", data.across)
     if (data.reveal) grid.scrollIntoView({ block: "nearest" })
   }

@@ -12,10 +12,11 @@ from pipeline.dynamics.sweep import Sweep
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError
 from pipeline.jobs.figures.sources import ComputedSweep
+from pipeline.jobs.figures.sweeps import MOST_OVERLAID
 
 Ranges = Mapping[str, tuple[float, float, int]]  # by axis: from, to, and the most values wanted
 
-_TRIAL_ORBITS = 32
+_FIRST_PASS_ORBITS = 32
 _THREADS = 2
 _AIMED_SECONDS, _MOST_SECONDS = 6, 60  # of CPU time
 _FEWEST_VALUES = 12  # along an axis
@@ -58,20 +59,25 @@ def over_ranges(sweep: Sweep, system: System, ranges: Ranges) -> Sweep:
     return sweep
 
 
-def _batch_of(recipe: Recipe, ranges: Ranges, values: int) -> Batch:
-    coarse = {axis: (first, last, values) for axis, (first, last, _) in ranges.items()}
-    return over_ranges(recipe.sweep, recipe.system, coarse).expand(recipe.system).batch
+def _corners_of(recipe: Recipe, ranges: Ranges) -> Batch:
+    """The orbits at the ends of the ranges."""
+    ends = {axis: (first, last, 2) for axis, (first, last, _) in ranges.items()}
+    return over_ranges(recipe.sweep, recipe.system, ends).expand(recipe.system).batch
 
 
-def trial_stretch(recipe: Recipe, ranges: Ranges) -> float:
-    """How many times their own length a few of the orbits are followed before their labels are clear."""
-    from pipeline.dynamics.analyse import analyse
+def coarse(recipe: Recipe, ranges: Ranges) -> Ranges:
+    """The ranges of a first pass, which shows the outline and tells how long the rest will take."""
+    affordable(recipe, ranges, 1)  # refuses what is too long at best
+    orbits_each = len(_corners_of(recipe, ranges)) / 2 ** len(ranges)
+    # With fewer values an axis would pass for a list, and be drawn otherwise.
+    most = max(int(_FIRST_PASS_ORBITS / orbits_each) if len(ranges) == 1 else 0, MOST_OVERLAID + 1)
+    return {axis: (first, last, min(count, most)) for axis, (first, last, count) in ranges.items()}
 
-    batch = _batch_of(recipe, ranges, math.ceil(_TRIAL_ORBITS ** (1 / len(ranges))))
-    batch = batch.take(np.linspace(0, len(batch) - 1, _TRIAL_ORBITS).astype(int))
-    return max(
-        float(np.nan_to_num(analyse(batch, recipe.analysis).horizon).mean()) / (batch.steps * batch.step), 1
-    )
+
+def stretch_of(computed: ComputedSweep) -> float:
+    """How many times their own length its orbits were followed before their labels were clear."""
+    batch = computed.grid.batch
+    return max(float(np.nan_to_num(computed.results.horizon).mean()) / (batch.steps * batch.step), 1)
 
 
 def affordable(recipe: Recipe, ranges: Ranges, stretch: float = 3) -> Ranges:
@@ -79,7 +85,7 @@ def affordable(recipe: Recipe, ranges: Ranges, stretch: float = 3) -> Ranges:
 
     Estimated and not timed, so that a link gives everyone the same values.
     """
-    corners = _batch_of(recipe, ranges, 2)
+    corners = _corners_of(recipe, ranges)
     orbits_each = len(corners) / 2 ** len(ranges)
     seconds_each = orbits_each * estimate_seconds(corners, replace(recipe.analysis, converge=False))
     seconds_each *= stretch if recipe.analysis.converge else 1

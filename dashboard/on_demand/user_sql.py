@@ -1,31 +1,52 @@
 """A viewer's query, within its limits."""
 
+import re
+import warnings
+from bisect import bisect_right
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
-from dashboard.cells import as_cell, column_of
 from dashboard.on_demand.worker import Cap
-from lake.sql import column_names, reading
+from lake.sql import reading
 from lake.views import Limits, connect_confined
 
 SECONDS, GIGABYTES, MOST_ROWS, MOST_BYTES = 10, 1, 100_000, 20_000_000
 # DuckDB's own limits miss some functions, so the worker is also ended from outside.
 CAP = Cap(SECONDS + 5, GIGABYTES + 1, "Narrow the query, or run it with `lyapscope sql`.")
 
+_SCALAR = r"(BOOLEAN|VARCHAR|FLOAT|DOUBLE|U?(INTEGER|(TINY|SMALL|BIG)INT))"
+_KEPT_TYPES = re.compile(rf"{_SCALAR}(\[])*|MAP\(VARCHAR, {_SCALAR}\)")
+_BATCH_ROWS = 256
+
+
+def _cast(kind: str) -> str:
+    """Any type that a table or a chart might not take becomes text."""
+    if _KEPT_TYPES.fullmatch(kind):
+        return ""
+    return "::DOUBLE" if re.fullmatch(r"DECIMAL\(.*\)", kind) else "::VARCHAR"
+
 
 def run_query(root: Path, query: str, _lake_version: object) -> tuple[pa.Table, bool]:
     """The result, and whether it was cut short. The version keeps an old result from being reused."""
-    limits = Limits(SECONDS, f"{GIGABYTES}GB")
-    rows: list[list[Any]] = []
-    size = 0
-    with connect_confined(root, limits) as connection, reading(connection, query) as cursor:
-        names = column_names(cursor)
-        while (row := cursor.fetchone()) is not None and len(rows) < MOST_ROWS:
-            cells = list(map(as_cell, row))
-            if (size := size + sum(len(cell) if isinstance(cell, str) else 8 for cell in cells)) > MOST_BYTES:
-                break
-            rows.append(cells)
-    columns = [column_of([cells[place] for cells in rows]) for place in range(len(names))]
-    return pa.table(columns, names=names), row is not None
+    with connect_confined(root, Limits(SECONDS, f"{GIGABYTES}GB")) as connection:
+        with reading(connection, query, "LIMIT 0") as cursor:
+            kinds = {name: str(kind) for name, kind, *_ in cursor.description}
+        columns = ", ".join(f"#{place}{_cast(kind)}" for place, kind in enumerate(kinds.values(), 1))
+        with reading(connection, query, f"SELECT {columns} LIMIT {MOST_ROWS + 1}") as cursor:
+            with warnings.catch_warnings(action="ignore"):  # of one more copy of the rows, which are few
+                reader = cursor.to_arrow_reader(_BATCH_ROWS)
+            batches, size = [], 0
+            for batch in reader:
+                batches.append(batch)
+                if (size := size + batch.nbytes) > MOST_BYTES:
+                    break
+    whole = pa.Table.from_batches(batches, reader.schema).rename_columns(list(kinds)).combine_chunks()
+    fitting = bisect_right(range(1, len(whole) + 1), MOST_BYTES, key=lambda rows: whole[:rows].nbytes)
+    table = whole.take(pa.arange(0, min(fitting, MOST_ROWS)))
+    for place, (name, kind) in enumerate(kinds.items()):
+        if kind == "HUGEINT":  # as any sum of integers is
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(place, name, table[place].cast(pa.int64()))
+    return table, len(table) < len(whole)

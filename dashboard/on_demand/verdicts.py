@@ -1,34 +1,39 @@
-"""The verdict on a recording, and the figures that stand beside it."""
+"""The verdicts on a recording, with their evidence."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pipeline.figures import orbits
-from pipeline.figures.colours import BLUE, GREY, LABEL_COLOURS
-from pipeline.figures.description import Axis, Band, Figure, Heatmap, Line, Panel, Points
-from pipeline.figures.geometry import thinned
-from pipeline.figures.notation import rate_label, time_label
+from dashboard.on_demand.sweeps import Recipe
+from lake.queries.fetch import Row
+from pipeline.figures.description import Figure
 from pipeline.signals.recording import Channel, Recording
 
-if TYPE_CHECKING:
-    from pipeline.signals.evidence import Evidence
-
 Read = Callable[[], Recording]
+Figures = dict[str, Figure]  # by title
 
-_OUTLINE_BINS = 4000
 
-
-def judge_recording(read: Read, model: str | None, root: Path) -> list[dict[str, Any]]:
+def judge_recording(
+    read: Read, model: str | None, root: Path, with_evidence: bool
+) -> tuple[list[Row], Figures | None]:
+    """A result for each column, and the first one's evidence, which spares reading a large file twice."""
     from pipeline.jobs.classify import classify
 
-    return classify(read(), model=model, lake=root)
+    recording = read()
+    results = classify(recording, model=model, lake=root)
+    is_wanted = with_evidence and "error" not in results[0]
+    return results, gather_evidence(lambda: recording, results[0]) if is_wanted else None
 
 
-def simulated(recipe: Any, variable: str) -> Recording:
+def gather_evidence(read: Read, result: Row) -> Figures:
+    from dashboard.figures.evidence import evidence_figures
+
+    [channel] = (each for each in read().channels if each.number == result["column_number"])
+    return evidence_figures(channel, result)
+
+
+def simulated(recipe: Recipe, variable: str) -> Recording:
     """One variable of an orbit, up to any divergence."""
     from pipeline.dynamics.solve import trajectories
 
@@ -41,98 +46,3 @@ def simulated(recipe: Any, variable: str) -> Recording:
 
 def signal_recording(name: str, variable: str, values: np.ndarray, dt: float, kind: str) -> Recording:
     return Recording(name, (Channel(variable, 1, values, None if kind == "map" else dt, None, ()),), ())
-
-
-def evidence_figures(read: Read, result: dict[str, Any]) -> dict[str, Figure]:
-    """By title; only the signal where there is no motion to judge."""
-    from pipeline.signals.evidence import evidence
-
-    channel = next(each for each in read().channels if each.number == result["column_number"])
-    dt, unit = channel.dt or 1.0, "sample" if channel.dt is None else channel.time_unit
-    if channel.name.isdigit():
-        channel = replace(channel, name=f"column {channel.name}")
-    figures = {"Signal": _signal(channel, dt, unit, result["windows"])}
-    if found := evidence(channel.values, channel.dt):
-        first, last = found.window
-        scalogram = orbits.scalogram(channel.values[first:last], dt, channel.name, unit)
-        cells = scalogram.panels[0].layers[0]
-        assert isinstance(cells, Heatmap)
-        panel = replace(
-            scalogram.panels[0], layers=[replace(cells, x=cells.x + first * dt, name="magnitude")]
-        )
-        figures |= {
-            "Scalogram": replace(
-                scalogram, panels=[panel], caption="Which frequencies are present, and when."
-            ),
-            **_tests(found, channel.name, unit, LABEL_COLOURS.get(result["verdict"], BLUE)),
-        }
-    return figures
-
-
-def _signal(channel: Channel, dt: float, unit: str | None, windows: list[dict[str, Any]]) -> Figure:
-    whole = Line(np.arange(len(channel.values)) * dt, channel.values, width=0.5)
-    times, values = thinned(whole, _OUTLINE_BINS)
-    panels = [Panel(Axis(channel.name), [replace(whole, x=times, y=values)], 0.4)]
-    if len(windows) > 1:
-        spans = [
-            Line(
-                np.array([window["start"], window["stop"]]) * dt,
-                np.zeros(2),
-                window["verdict"],
-                LABEL_COLOURS[window["verdict"]],
-                7,
-            )
-            for window in windows
-        ]
-        panels.insert(0, Panel(Axis(names=["windows"], limits=(-0.5, 0.5)), spans, 0.05))
-    caption = "Thinned to the lowest and highest value of each stretch." * (len(times) < len(channel.values))
-    return Figure(Axis(time_label(unit)), panels, caption)
-
-
-def _tests(found: "Evidence", name: str, unit: str | None, colour: str) -> dict[str, Figure]:
-    def figure(x: Axis, y: Axis, layers: list[Any], caption: str) -> Figure:
-        return Figure(x, [Panel(y, layers)], caption)
-
-    time = f"{unit or 'time unit'}s" if unit in (None, "sample") else unit
-    surrogates = found.surrogate_errors
-    return {
-        "Delay embedding": figure(
-            Axis(f"{name} now"),
-            Axis(f"{name} one delay later"),
-            [Points(found.embedding[:, 0], found.embedding[:, 1], "", colour, 1.4)],
-            f"Delay ({time}): {found.delay:.4g}. A cycle closes, chaos folds, and noise fills a cloud.",
-        ),
-        "Prediction error": figure(
-            Axis(f"how far ahead ({time})", log=True),
-            Axis("error (standard deviations)"),
-            [
-                Band(
-                    found.horizons,
-                    surrogates.min(axis=0),
-                    surrogates.max(axis=0),
-                    f"{len(surrogates)} surrogates",
-                    GREY,
-                ),
-                Line(found.horizons, found.prediction_error, "signal", colour, marked=True),
-            ],
-            "Surrogates are noise with the same spectrum. Chaos starts below them and climbs.",
-        ),
-        "0-1 test": figure(
-            Axis("p"),
-            Axis("q"),
-            [Line(found.translation[:, 0], found.translation[:, 1], "", colour, 0.4)],
-            "The path stays bounded for regular motion, and wanders off for chaos and for noise.",
-        ),
-        "Power spectrum": figure(
-            Axis(rate_label("frequency", unit)),
-            Axis("share of the variance", log=True),
-            [Line(found.frequencies, np.maximum(found.power, 1e-12), "", colour, 0.5)],
-            "Regular motion has sharp lines; chaos and noise have a broad floor.",
-        ),
-        "Parting of neighbours": figure(
-            Axis(f"time ({time})"),
-            Axis("mean log distance"),
-            [Line(found.divergence_times, found.divergence, "", colour)],
-            "For chaos, the slope of the straight part is the largest Lyapunov exponent.",
-        ),
-    }

@@ -7,10 +7,11 @@ from importlib import import_module
 import streamlit as st
 import uvicorn
 
+from dashboard.on_demand.warming import prepare
 from dashboard.paths import ENTRY_SCRIPT
 from dashboard.serving.guard import Guard
 from dashboard.serving.routes import ROUTES
-from dashboard.widgets.waiting import warm_up
+from dashboard.widgets.waiting import pool
 
 _MESSAGE_BYTES = 2**26
 # Loaded before the first viewer comes: it would hold up a page, and threads that import at once can collide.
@@ -27,7 +28,7 @@ def serve(listener: socket.socket, password: str) -> None:
     for name in _PRELOADED:
         import_module(name)
     gc.freeze()  # or every collection would go through all that again
-    warm_up()
+    pool.keep_warm(prepare)
     config = uvicorn.Config(
         Guard(app, password, listener.getsockname()[1]),
         log_level="error",

@@ -6,6 +6,10 @@ from typing import Any
 
 import streamlit as st
 
+# The parts that mean nothing in another sweep, and in another study.
+WITHIN_A_SWEEP = ("orbit", "zoom", "show", "x", "y", "variable", "colour")
+WITHIN_A_STUDY = (*WITHIN_A_SWEEP, "sweep", "sample", "lasso", "cell", "kind")
+
 
 def bound(key: str, clears: Sequence[str] = ()) -> dict[str, Any]:
     """A widget's keywords. `clears` names the parts of the address that its change makes meaningless.
@@ -17,26 +21,34 @@ def bound(key: str, clears: Sequence[str] = ()) -> dict[str, Any]:
 
 
 def choose(
-    label: str, key: str, options: Sequence[str], default: str, clears: Sequence[str] = (), **look: Any
+    label: str,
+    key: str,
+    options: Sequence[str],
+    default: str | None = None,
+    clears: Sequence[str] = (),
+    pinned: bool = False,
+    **look: Any,
 ) -> str:
-    """A choice that is always in the address, where a bound widget would leave its default out.
+    """A choice whose options and default depend on the lake, and which others' `clears` can reset.
 
-    A default that depends on the lake, such as the best model, may be another by the time a link is opened.
+    A `pinned` one writes even its default, such as the best model, which may change before a link is opened.
+    Otherwise a choice of one shows no widget.
     """
     asked = read(key) or ""
-    chosen = asked if asked in options else default
-    if chosen != asked:
+    chosen = asked if asked in options else default if default in options else next(iter(options), "")
+    if pinned and chosen != asked:
         write(**{key: chosen})
-    widget = f"choice-{key}"
-    st.session_state[widget] = chosen
-    st.selectbox(
-        label,
-        options,
-        key=widget,
-        on_change=lambda: write(**dict.fromkeys(clears), **{key: st.session_state[widget]}),
-        **look,
-    )
-    return chosen
+    if pinned or len(options) > 1:
+        widget = f"choice-{key}"
+        st.session_state[widget] = chosen
+        st.selectbox(
+            label,
+            options,
+            key=widget,
+            on_change=lambda: write(**dict.fromkeys(clears), **{key: st.session_state[widget]}),
+            **look,
+        )
+    return chosen or ""
 
 
 def switch(label: str, key: str, options: Sequence[str], clears: Sequence[str] = (), **look: Any) -> str:

@@ -27,7 +27,7 @@ def show_chart(
     key: str,
     label: str,
     *,
-    height: int | None = None,
+    height: int,
     cursor: tuple[float | None, float | None] = (None, None),
     lasso: Sequence[float] = (),
     **handlers: Callable[[Any], None],
@@ -36,10 +36,10 @@ def show_chart(
     that moved (xaxis, and yaxis, yaxis2, ... from the top); `lasso_drawn` the corners as x, y, x, y, ...
     """
     spec = to_plotly(figure)
-    spec["layout"]["height"] = height or spec["layout"]["height"]
+    spec["layout"]["height"] = height
     data = {
         "figure": json.dumps(spec),
-        "height": spec["layout"]["height"],
+        "height": height,
         "label": label,
         "cursor": cursor,
         "lasso": lasso,
@@ -50,7 +50,7 @@ def show_chart(
         f"on_{event}_change": partial(_deliver, f"chart-{key}", event, handler)
         for event, handler in handlers.items()
     }
-    _mount(key=f"chart-{key}", data=data, height=data["height"], **callbacks)
+    _mount(key=f"chart-{key}", data=data, height=height, **callbacks)
 
 
 def _deliver(key: str, event: str, handler: Callable[[Any], None]) -> None:
@@ -58,8 +58,8 @@ def _deliver(key: str, event: str, handler: Callable[[Any], None]) -> None:
         handler(value)
 
 
-def chart_card(title: str, figure: Figure, key: str, hint: str | None = None, **options: Any) -> Any:
-    """`title` and `hint` are Markdown. Returns the card, to add to."""
+def chart_card(title: str, figure: Figure, key: str, hint: str | None = None, **options: Any) -> None:
+    """`title` and `hint` are Markdown."""
     card = st.card(title, caption=hint)
     with card.header_extras:
         offer_files(figure, key)
@@ -67,7 +67,6 @@ def chart_card(title: str, figure: Figure, key: str, hint: str | None = None, **
         show_chart(figure, key, title, **options)
         if figure.caption:
             st.caption(plain(figure.caption))
-    return card
 
 
 def offer_files(figure: Figure, name: str) -> None:

@@ -1,6 +1,5 @@
 """The one grid of samples that every selection feeds: filters, a lasso, a matrix cell, a ranking."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
@@ -10,6 +9,7 @@ import streamlit as st
 from dashboard.paths import ASSETS, IMAGES_URL
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
+from dashboard.widgets.tables import choose_page
 from lake.queries.fetch import Row
 from lake.queries.samples import describe, facets
 from pipeline.figures.colours import GREY, colours_of
@@ -26,11 +26,12 @@ def class_colours(study: str) -> dict[str, str]:
     return colours_of(snapshot().read(facets, study)["labels"])
 
 
-def place_of(sample: Row) -> str:
+def swept_values(sample: Row) -> list[str]:
     """What tells a sample from the rest of its sweep."""
-    swept = dict(zip(sample["axes"], sample["coordinates"] or (), strict=True))
-    listed_start = [f"start {swept.pop('start') + 1:g}"] if "start" in swept else []
-    return ", ".join(filter(None, [assignments(swept), *listed_start]))
+    return [
+        f"start {value + 1:g}" if name == "start" else assignments({name: value})
+        for name, value in zip(sample["axes"], sample["coordinates"] or (), strict=True)
+    ]
 
 
 def flags_of(sample: Row) -> list[str]:
@@ -43,19 +44,12 @@ def flags_of(sample: Row) -> list[str]:
     ]
 
 
-def image_url(path: str) -> str:
-    return f"{IMAGES_URL}/{quote(path, safe='/')}"
+def usual_kind(study: str, images: Mapping[str, str]) -> str:
+    return next(kind for kind in snapshot().read(facets, study)["kinds"] if kind in images)
 
 
 def page_of(rows: pa.Table, size: int, key: str) -> pa.Table:
-    """Shows the pager, and returns the page that it is on. Other rows start from their first page."""
-    pages = math.ceil(len(rows) / size)
-    listing = len(rows), rows["sample_id"][:size].to_pylist()
-    if st.session_state.get(f"{key}-of", listing) != listing:
-        st.session_state[key] = 1
-    st.session_state[f"{key}-of"] = listing
-    page = st.pagination(pages, max_visible_pages=5, **address.bound(key)) if pages > 1 else 1
-    return rows.slice((page - 1) * size, size)
+    return rows[choose_page(len(rows), size, key, rows["sample_id"][:size].to_pylist())]
 
 
 def show_gallery(
@@ -71,8 +65,21 @@ def show_gallery(
     """A tile for each row's `sample_id`. A click puts the sample in the address. `reveal` scrolls to them."""
     described = snapshot().read(describe, study, tuple(row["sample_id"] for row in rows))
     colours = class_colours(study) or colours_of(row["label"] for row in rows)
-    varying = snapshot().read(facets, study)["varying"]
-    tiles = [_tile(row, described.get(row["sample_id"]), colours, varying, kind, remark) for row in rows]
+    tiles = []
+    for row in rows:
+        sample = described.get(row["sample_id"])
+        label, images = (sample or row)["label"] or "undecided", (sample or {}).get("images")
+        lines = [remark(row) if remark else "", *(_lines(study, sample) if sample else [row["sample_id"]])]
+        path = images and (images.get(kind) or images[usual_kind(study, images)])
+        tiles.append(
+            {
+                "id": row["sample_id"],
+                "image": path and f"{IMAGES_URL}/{quote(path)}",
+                "label": label,
+                "colour": colours.get(label, GREY),
+                "lines": list(filter(None, lines)),
+            }
+        )
     _mount(
         key=f"gallery-{key}",
         data={"samples": tiles, "selected": selected, "across": across, "reveal": reveal},
@@ -80,33 +87,12 @@ def show_gallery(
     )
 
 
-def _tile(
-    row: Row,
-    sample: Row | None,
-    colours: Mapping[str, str],
-    varying: Sequence[str],
-    kind: str | None,
-    remark: Callable[[Row], str] | None,
-) -> Row:
-    label = (sample or row)["label"] or "undecided"
-    lines, images = [row["sample_id"]], (sample or {}).get("images") or {}
-    if sample:
-        what = {
-            "system": "" if sample["system"] == label else sample["system"],
-            "variable": symbol(sample["variable"]),
-            "length": f"{sample['length']:,} values",
-        }
-        telling = " · ".join(filter(None, (what[name] for name in varying)))
-        place = place_of(sample)
-        lines = [f"{place} · {telling}"] if place and 0 < len(telling) < 4 else [place, telling]
-        lines.append(", ".join(flags_of(sample)))
-    lines = list(filter(None, [remark(row) if remark else "", *lines]))
-    path = images.get(kind) or next(iter(images.values()), None)
-    return {
-        "id": row["sample_id"],
-        "image": path and image_url(path),
-        "label": label,
-        "colour": colours.get(label, GREY),
-        "lines": lines,
-        "details": "\n".join([label, *lines]),
-    }
+def _lines(study: str, sample: Row) -> list[str]:
+    """Only what varies within the study. Each swept setting gets a line, since a tile is narrow."""
+    found = snapshot().read(facets, study)
+    traits = [
+        sample["system"] * (len(found["systems"]) > 1 and sample["system"] != sample["label"]),
+        symbol(sample["variable"]) * (len(found["variables"]) > 1),
+        f"{sample['length']:,} values" * (len(found["lengths"]) > 1),
+    ]
+    return [*swept_values(sample), " · ".join(filter(None, traits)), ", ".join(flags_of(sample))]

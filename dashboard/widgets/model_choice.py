@@ -17,6 +17,6 @@ def choose_model(clears: list[str]) -> tuple[str, Row, str]:
     if not (models and splits):
         st.info("No model of this study has results.", icon=":material/info:")
         st.stop()
-    name = address.choose("Model", "model", list(models), next(iter(models)), clears, width=260)
-    split = address.choose("Samples", "split", splits, splits[0], clears, width=180)
+    name = address.choose("Model", "model", list(models), clears=clears, pinned=True, width=260)
+    split = address.choose("Samples", "split", splits, clears=clears, pinned=True, width=180)
     return study, models[name], split

@@ -14,7 +14,7 @@ def tag(name: str, among: list[str] | None = None) -> str:
     return f':color[●]{{foreground="{colours_of([*(among or []), name])[name]}"}} {plain(name)}'
 
 
-def show_shares(amounts: Mapping[str, float], form: str = ",") -> None:
+def show_shares(amounts: Mapping[str, float], form: str = ",", title: str = "") -> None:
     """One bar divided among the names, with a key that gives each amount."""
     colours, total = colours_of(amounts), sum(amounts.values())
     parts = "".join(
@@ -26,4 +26,5 @@ def show_shares(amounts: Mapping[str, float], form: str = ",") -> None:
         f'<span><span style="color: {colour}">●</span> {escape(name)} <b>{amounts[name]:{form}}</b></span>'
         for name, colour in colours.items()
     )
-    st.html(f'<div class="shares">{parts}</div><div class="shares-key">{key}</div>')
+    heading = f'<span class="shares-title">{title}</span>' * bool(title)
+    st.html(f'<div class="shares">{parts}</div><div class="shares-key">{heading}{key}</div>')

@@ -12,17 +12,18 @@ from dashboard.paths import stored_image
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.charts import chart_card
-from dashboard.widgets.gallery import class_colours, flags_of, show_gallery
+from dashboard.widgets.gallery import class_colours, flags_of, show_gallery, usual_kind
 from dashboard.widgets.messages import explaining_errors
-from dashboard.widgets.orbit import show_facts
+from dashboard.widgets.orbit_facts import show_facts
 from dashboard.widgets.regimes import tag
 from dashboard.widgets.tables import show_table
 from dashboard.widgets.waiting import compute
 from dashboard.words import plain, sweep_name
 from lake.queries import samples, scores
 from lake.queries.fetch import Row
+from lake.queries.votes import votes_on
 from pipeline.figures.colours import INK
-from pipeline.figures.notation import symbol, time_unit
+from pipeline.figures.notation import assignments, symbol, time_unit
 from pipeline.figures.orbits import series
 from pipeline.jobs.figures.orbits import orbit_figure
 from pipeline.jobs.figures.sources import Orbit, stored_orbit
@@ -53,7 +54,7 @@ def signal_of(study: str, sample: Row) -> tuple[Orbit, np.ndarray]:
 def show_sample(study: str, sample_id: str, model: Row | None, split: str) -> None:
     lake = snapshot()
     sample = lake.read(samples.describe, study, (sample_id,)).get(sample_id)
-    votes = lake.read(samples.votes_on, study, sample_id, split == "cross-validation")
+    votes = lake.read(votes_on, study, sample_id, split == "cross-validation")
     if not sample:
         if votes:
             st.markdown(f"Sample {plain(sample_id)}, labelled {tag(votes[0]['label'])}")
@@ -75,6 +76,7 @@ def show_sample(study: str, sample_id: str, model: Row | None, split: str) -> No
     with st.grid(3 if votes else 2, min_column_width=320):
         with st.card("The label's evidence"):
             show_facts(orbit)
+            st.caption(plain(assignments(orbit.facts["params"] or {})))
             place = "_".join(map(str, sample["coordinates"] or ()))
             with st.container(horizontal=True):
                 address.link(
@@ -161,7 +163,7 @@ def _show_votes(votes: list[Row]) -> None:
 
 def _show_image(study: str, sample: Row, model: Row | None) -> None:
     images, lake = sample["images"], snapshot()
-    kind = model["image"] if model and model["image"] in images else next(iter(images))
+    kind = model["image"] if model and model["image"] in images else usual_kind(study, images)
     path, picture = stored_image(lake.root, images[kind]), st.container()
     content = path.read_bytes()
     if model and model["network_path"]:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
-from dashboard.widgets.gallery import place_of
+from dashboard.widgets.gallery import swept_values
 from dashboard.widgets.studies import studies_with
 from dashboard.words import plain
 from lake.queries import samples
@@ -17,7 +17,7 @@ def choose_sample() -> tuple[str, Row] | None:
     if not (studies := studies_with("samples")):
         st.info("No study of this lake has samples.", icon=":material/info:")
         return None
-    study = address.choose("Study", "study", studies, studies[0], ["sample"])
+    study = address.choose("Study", "study", studies, clears=["sample"], pinned=True)
     ids = snapshot().read_large(samples.matching_ids, samples.SampleFilter(study))
     if not len(ids):
         return None
@@ -35,7 +35,5 @@ def choose_sample() -> tuple[str, Row] | None:
     )
     sample_id = ids[number - 1].as_py()
     sample = snapshot().read(samples.describe, study, (sample_id,))[sample_id]
-    st.caption(
-        plain(", ".join(filter(None, [f"{sample['variable']} of {sample['system']}", place_of(sample)])))
-    )
+    st.caption(plain(", ".join([f"{sample['variable']} of {sample['system']}", *swept_values(sample)])))
     return study, sample

@@ -7,7 +7,7 @@ from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
 from dashboard.words import plain
 
-_WITHIN_A_STUDY = ("orbit", "zoom", "sample", "lasso", "cell")
+_MOST_OFFERED = 6
 
 
 def studies_with(table: str) -> list[str]:
@@ -27,7 +27,8 @@ def choose_study() -> None:
         "study",
         names,
         last if last in names else fullest,
-        _WITHIN_A_STUDY,
+        address.WITHIN_A_STUDY,
+        pinned=True,
         width=240,
         icon=":material/science:",
         label_visibility="collapsed",
@@ -50,8 +51,9 @@ def study_with(table: str, what: str, remedy: str) -> str:
             icon=":material/hourglass:",
         )
     with st.container(horizontal=True):
-        for other in others:
+        for other in others[:_MOST_OFFERED]:
             st.button(
-                f"Open {plain(other)}", on_click=address.writer(**dict.fromkeys(_WITHIN_A_STUDY), study=other)
+                f"Open {plain(other)}",
+                on_click=address.writer(**dict.fromkeys(address.WITHIN_A_STUDY), study=other),
             )
     st.stop()

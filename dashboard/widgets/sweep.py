@@ -1,7 +1,6 @@
 """A sweep's diagram or map beside the orbit chosen in it. The sweep may be stored or just computed."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -9,24 +8,21 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from dashboard.on_demand.sweeps import Ranges, Recipe, affordable, compute_sweep, with_axis
-from dashboard.snapshot import snapshot
+from dashboard.on_demand.sweeps import (
+    Recipe,
+)
 from dashboard.widgets import address, zoom
 from dashboard.widgets.charts import offer_files, show_chart
 from dashboard.widgets.messages import explaining_errors
 from dashboard.widgets.orbit import show_orbit
-from dashboard.widgets.sweep_view import View, choose_view
-from dashboard.widgets.waiting import compute, within_budget
-from dashboard.words import counted, plain
+from dashboard.widgets.refining import can_refine, in_box
+from dashboard.widgets.sweep_view import View, choose_view, offer_place
+from dashboard.words import plain
 from lake.queries.fetch import Row
 from lake.queries.sweeps import recordings
-from pipeline.errors import InputError
 from pipeline.figures.description import Figure
 from pipeline.jobs.figures.sources import Source, StoredSweep
 from pipeline.jobs.figures.sweeps import diagram_figure, held_places, map_figure, nearest
-
-_ZOOMED_DIAGRAM, _ZOOMED_MAP = 600, 160  # the most values along an axis
-_WORTH_IT = 1.5  # times as many orbits as the box holds already
 
 
 def _position(source: Source) -> dict[str, float]:
@@ -46,46 +42,6 @@ def _on_click(shown: Source, view: View, position: Mapping[str, float], click: R
         _move(position, **{name: float(values[place]) for (name, values), place in places})
     elif view.x:
         _move(position, **{view.x: float(click["x"])})
-
-
-def _finer(
-    source: Source, recipe: Recipe, view: View, box: zoom.Box, thin: Callable[[Recipe, Ranges], Ranges]
-) -> tuple[Recipe, Ranges] | None:
-    """How to recompute the box, with the other axes held; None if that wouldn't improve on `source`."""
-    sweep = recipe.sweep
-    for name, value in view.held:
-        sweep = with_axis(sweep, recipe.system, name, value)
-    # Checking the step would treble the wait, and changes no regime.
-    recipe = replace(recipe, sweep=sweep, analysis=replace(recipe.analysis, check_step=False))
-    ranges, known = {}, 1
-    for name, ends in ((view.x, box[:2]), (view.y, box[2:])):
-        if name:
-            values = source.axes[name]
-            low, high = np.clip(ends, values.min(), values.max()).tolist()
-            ranges[name] = (low, high, _ZOOMED_MAP if view.y else _ZOOMED_DIAGRAM)
-            known *= int(np.count_nonzero((low <= values) & (values <= high)))
-    thinned = thin(recipe, ranges)
-    return (
-        (recipe, thinned)
-        if math.prod(count for _, _, count in thinned.values()) > _WORTH_IT * known
-        else None
-    )
-
-
-def _in_box(source: Source, recipe: Recipe, view: View, box: zoom.Box) -> tuple[Source, str]:
-    """What to show in the box, and a note on where it comes from."""
-    if not (finer := _finer(source, recipe, view, box, within_budget)):
-        return source, "Enlarged; a smaller box is recomputed."
-    computed = compute("Recomputing the box", compute_sweep, *finer)
-    unchecked = ", without the check of the step" * (recipe.analysis.check_step and source.kind != "map")
-    return computed, f"Recomputed: {counted(math.prod(computed.shape), 'orbit')}{unchecked}."
-
-
-def _can_refine(source: Source, recipe: Recipe, view: View, whole: zoom.Box) -> bool:
-    try:
-        return bool(_finer(source, recipe, view, whole, affordable))
-    except InputError:
-        return False
 
 
 @lru_cache(maxsize=32)
@@ -123,9 +79,9 @@ def _cropped(figure: Figure, box: zoom.Box, panel: int) -> Figure:
 def show_sweep(source: Source, recipe: Recipe, controls: Any) -> None:
     """`controls` is the row that takes the choices of view."""
     position = _position(source)
+    move = partial(_move, position)
     with controls:
-        has_recordings = isinstance(source, StoredSweep) and bool(snapshot().read(recordings, source.name))
-        view = choose_view(source, position, partial(_move, position), has_recordings)
+        view = choose_view(source, position, move)
     can_zoom = bool(view.x) and "start" not in (view.x, view.y)
     box = zoom.current() if can_zoom else None
 
@@ -140,15 +96,19 @@ def show_sweep(source: Source, recipe: Recipe, controls: Any) -> None:
         with card.header_extras:
             if box:
                 zoom.offer_way_back()
-            elif _can_refine(source, recipe, view, whole):
+            elif can_refine(source, recipe, view, whole):
                 zoom.offer_refining(whole)
     with card.container(), explaining_errors():  # even if empty, so that the chart keeps its place
         if box:
-            shown, note = _in_box(source, recipe, view, box)
+            shown, note = in_box(source, recipe, view, box)
             figure = _figure(source, shown, view, box)
     figure = figure or _figure(source, source, view, None)
     places = {name: nearest(values, position[name]) for name, values in shown.axes.items()}
     x, y = (float(shown.axes[name][places[name]]) if name else None for name in (view.x, view.y))
+    with controls:
+        for name, value in ((view.x, x), (view.y, y)):
+            if value is not None and name != "start":
+                offer_place(name, value, move)
     with card.header_extras:
         offer_files(figure, "sweep")
     with card:

@@ -1,7 +1,8 @@
 """The controls that say how a sweep is drawn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -9,6 +10,7 @@ import streamlit as st
 from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.words import plain
+from lake.queries.sweeps import recordings
 from pipeline.figures.notation import symbol
 from pipeline.jobs.figures.sources import Source, StoredSweep
 from pipeline.jobs.figures.sweeps import MOST_OVERLAID, comparable_sweeps, nearest, ranked_axes
@@ -22,18 +24,9 @@ class View:
     y: str  # "" for a diagram
     held: tuple[tuple[str, float], ...]
     colour: str
-    variable: str
-    compare: Source | None = None
-    measured: bool = False
-
-
-def _one_of(label: str, key: str, options: list[str], default: str | None = None, width: int = 130) -> str:
-    """A choice of one is no choice, and shows no widget."""
-    if len(options) < 2:
-        return options[0] if options else ""
-    clears = ["zoom"] if key != "colour" else []
-    index = options.index(default) if default in options else 0
-    return st.selectbox(label, options, index, width=width, **address.bound(key, clears))
+    variable: str  # "" for a map
+    compare: Source | None
+    measured: bool
 
 
 def _hold(name: str, values: np.ndarray, value: float, move: Callable[..., None]) -> float:
@@ -70,32 +63,50 @@ def _choose_comparison(source: Source, x: str) -> Source | None:
     return snapshot().read(StoredSweep, *names[name]) if name else None
 
 
-def choose_view(
-    source: Source, position: Mapping[str, float], move: Callable[..., None], has_recordings: bool
-) -> View:
+def _choose_axes(source: Source) -> tuple[str, str]:
     axes, starts = ranked_axes(source), source.start_axes
+    look: dict[str, Any] = {"clears": ["zoom"], "width": 120}
     is_map = False
     if len(axes) > 1:
         # A parameter beside a start reads best as a diagram; two of a kind make a map.
         alike = (axes[0] in starts) == (axes[1] in starts) and len(source.axes[axes[1]]) > 2
-        is_map = _one_of("Show", "show", ["Diagram", "Map"], "Map" if alike else "Diagram") == "Map"
-    x = _one_of("Across", "x", axes)
-    y = _one_of("Up", "y", [name for name in axes if name != x]) if is_map else ""
-    overlaid = (
-        ""
-        if is_map
-        else next((name for name in starts if name != x and len(source.axes[name]) <= MOST_OVERLAID), "")
-    )
-    variable = source.variables[0]
-    if len(source.variables) > 1:
-        variable = st.selectbox("Variable", source.variables, width=110, **address.bound("variable"))
-    colours = ["regime", *["lambda1"] * is_map, *["attractor"] * bool(starts), *["start"] * bool(overlaid)]
-    colour = _one_of("Colour by", "colour", colours, "attractor" if x in starts and y in starts else None)
-    compare = None if is_map else _choose_comparison(source, x)
+        is_map = address.choose("Show", "show", ["Diagram", "Map"], "Map" if alike else None, **look) == "Map"
+    x = address.choose("Across", "x", axes, **look)
+    return x, address.choose("Up", "y", [name for name in axes if name != x], **look) if is_map else ""
+
+
+def choose_variable(variables: Sequence[str], usual: str | None = None, **look: Any) -> str:
+    return address.choose("Variable", "variable", variables, usual, width=110, **look)
+
+
+def choose_view(source: Source, position: Mapping[str, float], move: Callable[..., None]) -> View:
+    (x, y), starts = _choose_axes(source), source.start_axes
+    short_starts = (name for name in starts if name != x and len(source.axes[name]) <= MOST_OVERLAID)
+    overlaid = "" if y else next(short_starts, "")
+    rows = snapshot().read(recordings, source.name) if isinstance(source, StoredSweep) and not y else []
+    rows = [row for row in rows if x in (row["params"] or {})]
+    variable = "" if y else choose_variable(source.variables, rows[0]["variable"] if rows else None)
+    colours = ["regime", *["lambda1"] * bool(y), *["attractor"] * bool(starts), *["start"] * bool(overlaid)]
+    usual = "attractor" if x in starts and y in starts else None
+    colour = address.choose("Colour by", "colour", colours, usual, width=120)
+    compare = None if y else _choose_comparison(source, x)
     held = tuple(
         (name, _hold(name, values, position[name], move))
         for name, values in source.axes.items()
         if name not in (x, y, overlaid)
     )
-    measured = has_recordings and not is_map and st.toggle("Recordings", True, **address.bound("bench"))
+    measured = bool(rows) and st.toggle("Recordings", True, **address.bound("bench"))
     return View(x, y, held, colour, variable, compare, measured)
+
+
+def offer_place(name: str, value: float, move: Callable[..., None]) -> None:
+    """For a value that a click can't hit. The nearest orbit opens."""
+    key = f"at-{name}"
+    st.session_state[key] = value
+    st.number_input(
+        f"Orbit at {plain(symbol(name))}",
+        format="%.10g",
+        key=key,
+        on_change=lambda: move(**{name: st.session_state[key]}),
+        width=130,
+    )

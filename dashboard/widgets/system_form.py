@@ -43,7 +43,10 @@ class SystemForm:
         hint = _HELP + (f"\n\nSource: {plain(built_in.source)}" if built_in else "")
         label = "Equations and parameters"
         text = st.text_area(label, default, "content", _LONGEST_TEXT, help=hint, **self.field("equations"))
-        return read_system(text, self.name)
+        system = read_system(text, self.name)
+        if system.name != self.name:
+            st.caption(f"No longer {self.name}, though the other fields began as its own.")
+        return system
 
     def ask_integration(self, system: System) -> Recipe:
         defaults = self.defaults
@@ -80,5 +83,5 @@ class SystemForm:
 
 
 def choose_system() -> SystemForm:
-    name = st.selectbox("System", [*BUILT_IN, _OWN], **address.bound("system", ["orbit", "zoom"]))
+    name = st.selectbox("System", [*BUILT_IN, _OWN], **address.bound("system", address.WITHIN_A_SWEEP))
     return SystemForm(OWN_NAME if name == _OWN else name)

@@ -1,6 +1,8 @@
 """A table with its download."""
 
 import io
+import json
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -10,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import streamlit as st
 
-from dashboard.cells import as_cell, column_of
-from lake.formats import write_csv
+from dashboard.widgets import address
+from dashboard.words import plain
+from lake.formats import json_safe, write_csv
 from lake.queries.fetch import Row
 from pipeline.figures.tables import Table
 from pipeline.jobs.figures.files import table_file
@@ -24,10 +27,15 @@ def file_name(name: str, suffix: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", name).strip("-.") + f".{suffix}"
 
 
+def _cell(value: Any) -> Any:
+    is_nested = isinstance(value, dict | list | tuple)
+    return json.dumps(json_safe(value), ensure_ascii=False) if is_nested else value
+
+
 def table_of(rows: list[Row]) -> pa.Table:
     """The rows may lack some columns. Lists and dictionaries become JSON."""
     names = dict.fromkeys(name for row in rows for name in row)
-    return pa.table({name: column_of([as_cell(row.get(name)) for row in rows]) for name in names})
+    return pa.table({name: [_cell(row.get(name)) for row in rows] for name in names})
 
 
 def _rows(data: pa.Table) -> Iterator[tuple[Any, ...]]:
@@ -43,8 +51,10 @@ def as_csv(data: pa.Table) -> bytes:
 
 def _for_screen(data: pa.Table) -> pa.Table:
     def shown(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+        if pa.types.is_list(column.type):
+            column = pc.list_slice(column, 0, _CHARACTERS_SHOWN)  # each item takes one at least
         if pa.types.is_nested(column.type):
-            column = column_of([as_cell(value) for value in column.to_pylist(maps_as_pydicts="lossy")])
+            column = pa.array(map(_cell, column.to_pylist(maps_as_pydicts="lossy")), pa.string())
         is_text = pa.types.is_string(column.type)
         return pc.utf8_slice_codeunits(column, 0, _CHARACTERS_SHOWN) if is_text else column
 
@@ -65,17 +75,32 @@ def show_table(
     rows: pa.Table | list[Row],
     name: str,
     columns: Mapping[str, Any] | None = None,
-    **options: Any,
 ) -> None:
     """`columns` picks, orders and titles the columns on screen; the download has all of them."""
     data = rows if isinstance(rows, pa.Table) else table_of(rows)
     shown = data.select([key for key in columns if key in data.column_names]) if columns else data
     with st.container(gap="xxsmall"):
-        st.dataframe(_for_screen(shown), hide_index=True, column_config=columns, placeholder="–", **options)
+        st.dataframe(_for_screen(shown), hide_index=True, column_config=columns, placeholder="–")
         with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if len(data) > MOST_ROWS_SHOWN:
                 st.caption(f"The first {MOST_ROWS_SHOWN:,} rows of {len(data):,}; the download has them all.")
             csv_button(name, lambda: data)
+
+
+def choose_page(count: int, size: int, key: str, listing: object) -> slice:
+    """Shows a pager. Another `listing`, or another count of rows, starts from its first page."""
+    if st.session_state.get(f"{key}-of", (count, listing)) != (count, listing):
+        st.session_state[key] = 1
+    st.session_state[f"{key}-of"] = count, listing
+    pages = math.ceil(count / size)
+    page = st.pagination(pages, max_visible_pages=5, **address.bound(key)) if pages > 1 else 1
+    return slice((page - 1) * size, page * size)
+
+
+def show_named_values(values: Mapping[str, str]) -> None:
+    with st.container(horizontal=True, gap="small"):
+        for name, text in values.items():
+            st.markdown(f":small[:gray[{plain(name)}]]  \n{plain(text)}", width="content")
 
 
 def offer_table(table: Table, name: str) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboard.widgets.charts import chart_card
 from dashboard.widgets.regimes import show_shares, tag
-from dashboard.widgets.tables import csv_button, table_of
+from dashboard.widgets.tables import csv_button, show_named_values, table_of
 from dashboard.words import counted, number, plain
 from lake.queries.fetch import Row
 from pipeline.figures.description import Figure
@@ -56,9 +56,7 @@ def show_verdict(result: Row, orbit: Row | None) -> None:
             with next(areas).container(gap="xxsmall"):
                 _opinion("Lyapunov label, from the equations", orbit["regime"], {})
                 st.caption(f"λ₁ = {number(orbit['lambda1'])}; {plain(orbit['reason'])}")
-        with st.container(horizontal=True, gap="medium"):
-            for name, text in _facts(result).items():
-                st.markdown(f":small[:gray[{name}]]  \n{plain(text)}", width="content")
+        show_named_values(_facts(result))
         for note in result["notes"]:
             st.caption(f":material/info: {plain(note)}")
 

@@ -6,21 +6,22 @@ SELECT study, regime, count(*) AS orbits
 FROM orbits
 GROUP BY ALL
 ORDER BY study, orbits DESC""",
-    "Largest exponent along rho": """\
-SELECT params['rho'] AS rho, lambda1, regime
-FROM orbits
-WHERE study = 'lorenz'
-ORDER BY rho""",
+    "Largest exponent along a sweep": """\
+SELECT coordinates[1] AS swept, lambda1, regime
+FROM grid JOIN orbits USING (study, orbit_id)
+WHERE study = (SELECT min(study) FROM grid)  -- or a name, such as 'lorenz'
+  AND grid.sweep = 1
+ORDER BY point""",
     "Labels to doubt": """\
 SELECT study, system, params, regime, transient, step_sensitive, reason
 FROM orbits
 WHERE transient OR step_sensitive OR regime = 'undecided'
 ORDER BY study, system""",
     "Where two studies disagree": """\
-SELECT a.params['rho'] AS rho, a.regime AS converged, b.regime AS paper
-FROM orbits a JOIN orbits b USING (system, params)
-WHERE a.study = 'lorenz' AND b.study = 'lorenz-paper' AND a.chaotic <> b.chaotic
-ORDER BY rho""",
+SELECT system, params, a.study, a.regime, b.study AS other, b.regime AS other_regime
+FROM orbits a JOIN orbits b USING (system, params, start)
+WHERE a.study < b.study AND a.orders IS NOT DISTINCT FROM b.orders AND a.chaotic <> b.chaotic
+ORDER BY ALL""",
     "Models by test accuracy": """\
 SELECT study || '/' || model AS model, value AS accuracy
 FROM metrics

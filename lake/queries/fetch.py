@@ -1,5 +1,7 @@
 """Running a named query. Values are always bound, and each call has its own cursor, so threads can share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
@@ -11,13 +13,19 @@ Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
 
-def fetch_table(connection: Connection, query: str, **values: Any) -> pa.Table:
-    """`$name` in the query stands for the keyword `name`."""
+@contextmanager
+def cursor_on(connection: Connection) -> Iterator[Connection]:
     try:
         with connection.cursor() as cursor:
-            return cursor.sql(query, params=values).to_arrow_table()
+            yield cursor
     except duckdb.Error as error:
         raise LakeError(f"Can't read the lake: {error}") from error
+
+
+def fetch_table(connection: Connection, query: str, **values: Any) -> pa.Table:
+    """`$name` in the query stands for the keyword `name`."""
+    with cursor_on(connection) as cursor:
+        return cursor.sql(query, params=values).to_arrow_table()
 
 
 def fetch_rows(connection: Connection, query: str, **values: Any) -> list[Row]:

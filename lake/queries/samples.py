@@ -1,16 +1,13 @@
-"""Samples: filtered, paged, ranked by a model's mistakes, and one by one."""
+"""Samples: filtered, in an embedding, and one by one."""
 
 import threading
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import duckdb
 import pyarrow as pa
 
-from lake.errors import LakeError
-from lake.queries.fetch import Connection, Row, fetch_rows, fetch_table
-from lake.queries.scores import JUDGED
+from lake.queries.fetch import Connection, Row, cursor_on, fetch_rows, fetch_table
 
 FLAGS = {
     "transient": "transient",
@@ -55,22 +52,19 @@ _joined: WeakKeyDictionary[Connection, dict[str, str]] = WeakKeyDictionary()
 _joining = threading.Lock()
 
 
-def _described(connection: Connection, study: str) -> str:
+def described_table(connection: Connection, study: str) -> str:
     """The name of a table in the connection's memory, which spares every click the joins."""
     with _joining:
         tables = _joined.setdefault(connection, {})
         if study not in tables:
             name = f"described_{len(tables)}"
-            try:
-                with connection.cursor() as cursor:
-                    cursor.execute(f"CREATE TABLE {name} AS {_DESCRIBED}", {"study": study})
-            except duckdb.Error as error:
-                raise LakeError(f"Can't read the lake: {error}") from error
+            with cursor_on(connection) as cursor:
+                cursor.execute(f"CREATE TABLE {name} AS {_DESCRIBED}", {"study": study})
             tables[study] = name
         return tables[study]
 
 
-def _setting(name: str) -> str:
+def setting_named(name: str) -> str:
     """A parameter, or a swept order or start."""
     return f"coalesce(params[{name}], coordinates[list_position(axes, {name})])"
 
@@ -79,6 +73,7 @@ def _setting(name: str) -> str:
 class SampleFilter:
     study: str
     system: str | None = None
+    variable: str | None = None
     label: str | None = None
     split: str | None = None
     flag: str | None = None  # among FLAGS
@@ -86,11 +81,12 @@ class SampleFilter:
     lasso: tuple[str, tuple[float, ...]] | None = None  # a base model, and corners as x, y, x, y, ...
 
     def clause(self) -> tuple[str, dict[str, Any]]:
-        values: dict[str, Any] = {"system": self.system, "label": self.label, "split": self.split}
-        values = {name: value for name, value in values.items() if value is not None}
+        values: dict[str, Any] = {
+            name: value for name in ("system", "variable", "label", "split") if (value := getattr(self, name))
+        }
         conditions = [f"{name} = ${name}" for name in values] + [FLAGS[self.flag] if self.flag else "true"]
         if self.interval:
-            conditions.append(f"{_setting('$setting')} BETWEEN $low AND $high")
+            conditions.append(f"{setting_named('$setting')} BETWEEN $low AND $high")
             values |= dict(zip(("setting", "low", "high"), self.interval, strict=True))
         if self.lasso:
             base, x, y = self.lasso[0], list(self.lasso[1][::2]), list(self.lasso[1][1::2])
@@ -101,18 +97,20 @@ class SampleFilter:
 
 
 def facets(connection: Connection, study: str) -> Row:
-    """The `labels`, image `kinds` and embedding `bases`, and which of a sample's traits are `varying`."""
+    """The values that its samples take. Image `kinds` are in the study file's order."""
     query = """
         SELECT list(DISTINCT label ORDER BY label) FILTER (label IS NOT NULL) AS labels,
-            (SELECT list(DISTINCT kind ORDER BY kind) FROM images WHERE study = $study) AS kinds,
+            list(DISTINCT variable ORDER BY variable) AS variables, list(DISTINCT length) AS lengths,
+            (SELECT list(DISTINCT system ORDER BY system) FROM sweeps WHERE study = $study) AS systems,
             (SELECT list(DISTINCT model ORDER BY model) FROM embeddings WHERE study = $study) AS bases,
-            (SELECT min(system) < max(system) FROM sweeps WHERE study = $study) AS system,
-            min(variable) < max(variable) AS variable, min(length) < max(length) AS length
+            (
+                SELECT list(kind ORDER BY list_position(settings ->> '$.images.kinds[*]', kind), kind)
+                FROM (SELECT DISTINCT study, kind FROM images WHERE study = $study) JOIN studies USING (study)
+            ) AS kinds
         FROM samples WHERE study = $study
     """
     [row] = fetch_rows(connection, query, study=study)
-    varying = [name for name in ("system", "variable", "length") if row[name]]
-    return {name: row[name] or [] for name in ("labels", "kinds", "bases")} | {"varying": varying}
+    return {name: values or [] for name, values in row.items()}
 
 
 def varying_settings(connection: Connection, study: str) -> list[Row]:
@@ -133,7 +131,7 @@ def varying_settings(connection: Connection, study: str) -> list[Row]:
 def matching_ids(connection: Connection, wanted: SampleFilter) -> pa.ChunkedArray:
     """In the order of the sweeps."""
     clause, values = wanted.clause()
-    query = f"SELECT sample_id FROM {_described(connection, wanted.study)} WHERE {clause} {_IN_ORDER}"
+    query = f"SELECT sample_id FROM {described_table(connection, wanted.study)} WHERE {clause} {_IN_ORDER}"
     return fetch_table(connection, query, **values)["sample_id"]
 
 
@@ -141,14 +139,14 @@ def matching_samples(connection: Connection, wanted: SampleFilter) -> pa.Table:
     clause, values = wanted.clause()
     query = f"""
         SELECT * EXCLUDE (axes, coordinates), map(axes, coordinates) AS swept
-        FROM {_described(connection, wanted.study)} WHERE {clause} {_IN_ORDER}
+        FROM {described_table(connection, wanted.study)} WHERE {clause} {_IN_ORDER}
     """
     return fetch_table(connection, query, **values)
 
 
 def describe(connection: Connection, study: str, sample_ids: tuple[str, ...]) -> dict[str, Row]:
     """By id, with `images` by kind. The detector's samples are not in the lake, and so are left out."""
-    query = f"FROM {_described(connection, study)} WHERE sample_id IN (SELECT unnest(split($ids, ',')))"
+    query = f"FROM {described_table(connection, study)} WHERE sample_id IN (SELECT unnest(split($ids, ',')))"
     return {row["sample_id"]: row for row in fetch_rows(connection, query, ids=",".join(sample_ids))}
 
 
@@ -158,7 +156,7 @@ def projection(connection: Connection, wanted: SampleFilter, base: str, most: in
     query = f"""
         SELECT sample_id, x, y, coalesce(label, 'undecided') AS label, system, regime,
             coalesce(split, 'unused') AS split, count(*) OVER () AS total
-        FROM {_described(connection, wanted.study)} JOIN (
+        FROM {described_table(connection, wanted.study)} JOIN (
             SELECT sample_id, x, y FROM embeddings WHERE study = $study AND model = $drawn
         ) USING (sample_id)
         WHERE {clause} ORDER BY sample_id LIMIT $most
@@ -180,60 +178,3 @@ def neighbours(connection: Connection, study: str, base: str, sample_id: str, co
     """
     rows = fetch_rows(connection, query, study=study, base=base, id=sample_id, count=count)
     return [row for row in rows if row["distance"] is not None]
-
-
-def votes_on(connection: Connection, study: str, sample_id: str, cross_validated: bool) -> list[Row]:
-    """Every model's prediction; if `cross_validated`, from the fold that tests the sample, if any."""
-    query = """
-        SELECT model, split, label, predicted, confidence, probabilities FROM (
-            SELECT * REPLACE ('cross-validation' AS split) FROM fold_predictions WHERE $cross_validated
-            UNION ALL BY NAME FROM predictions
-        )
-        WHERE study = $study AND sample_id = $id
-        QUALIFY row_number() OVER (PARTITION BY model ORDER BY fold NULLS LAST) = 1 ORDER BY model
-    """
-    return fetch_rows(connection, query, study=study, id=sample_id, cross_validated=cross_validated)
-
-
-def ranked_votes(connection: Connection, study: str, model: str, split: str) -> pa.Table:
-    """Mistakes first, the most confident on top; then the right answers, the least confident on top."""
-    query = f"""
-        {JUDGED}
-        SELECT sample_id, label, predicted, confidence, label <> predicted AS wrong
-        FROM judged WHERE model = $model
-        ORDER BY wrong DESC, CASE WHEN wrong THEN -confidence ELSE confidence END, sample_id
-    """
-    return fetch_table(connection, query, study=study, model=model, split=split)
-
-
-def placed_votes(
-    connection: Connection, study: str, model: str, split: str, system: str, x: str, y: str | None, most: int
-) -> pa.Table:
-    """Up to `most` mistakes and as many right answers, at two settings. No `y`: the label's probability."""
-    query = f"""
-        {JUDGED}
-        SELECT sample_id, judged.label, judged.label <> predicted AS wrong,
-            {_setting("$x")} AS x,
-            CASE WHEN $y::VARCHAR IS NULL THEN probabilities[judged.label] ELSE {_setting("$y")} END AS y
-        FROM judged JOIN {_described(connection, study)} USING (sample_id)
-        WHERE model = $model AND system = $system
-        QUALIFY row_number() OVER (PARTITION BY wrong ORDER BY sample_id) <= $most
-    """
-    return fetch_table(
-        connection, query, study=study, model=model, split=split, system=system, x=x, y=y, most=most
-    )
-
-
-def agreement(connection: Connection, study: str, split: str, first: str, second: str) -> Row:
-    """How many samples `both` models get right, only the `first`, only the `second`, or `neither`."""
-    query = f"""
-        {JUDGED}, paired AS (
-            SELECT bool_or(label = predicted AND model = $first) AS a,
-                bool_or(label = predicted AND model = $second) AS b
-            FROM judged WHERE model IN ($first, $second) GROUP BY sample_id
-        )
-        SELECT count(*) FILTER (a AND b) AS "both", count(*) FILTER (a AND NOT b) AS "first",
-            count(*) FILTER (b AND NOT a) AS "second", count(*) FILTER (NOT a AND NOT b) AS neither
-        FROM paired
-    """
-    return fetch_rows(connection, query, study=study, split=split, first=first, second=second)[0]

@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 
 import pytest
 
@@ -16,39 +17,55 @@ from pipeline.errors import InputError
 AMPLE = Cap(120, 1, "")
 
 
-def result(job):
-    job.wait_to_the_end()
-    return job.result()
+def result(pool, *request):
+    return pools.outcome_of(lambda: pool.start(*request))
 
 
 def test_slow_work_stalls_no_other_and_is_stopped():
     pool = pools.Pool(2)
-    slow = pool.submit(AMPLE, time.sleep, 100)
-    quick = pool.submit(AMPLE, os.getpid)
-    while not quick.wait(0.05):
-        slow.wait(0)
-    assert quick.result() != os.getpid() and not slow.wait(0)
-    assert pool.submit(AMPLE, os.getpid) is quick
+    slow = pool.start(AMPLE, time.sleep, 100)
+    quick = pools.outcome_of(lambda: pool.start(AMPLE, os.getpid), slow.wait)
+    assert quick != os.getpid() and not slow.finished.is_set()
+    assert pool.start(AMPLE, os.getpid).finished.is_set()
     with pytest.raises(InputError, match=r"limit of 0\.2 s\. Ask for less"):
-        result(pool.submit(Cap(0.2, 1, "Ask for less."), time.sleep, 101))
+        result(pool, Cap(0.2, 1, "Ask for less."), time.sleep, 101)
 
 
-def test_work_that_nobody_waits_for_frees_its_worker(monkeypatch):
-    monkeypatch.setattr(pools, "_PATIENCE_SECONDS", 0.5)
+def test_work_that_nobody_waits_for_is_dropped_and_can_be_asked_again(monkeypatch):
+    monkeypatch.setattr(pools, "_PATIENCE_SECONDS", 0.3)
     pool = pools.Pool(1)
-    assert pool.submit(Cap(600, 1, ""), time.sleep, 600).finished.wait(120)
+    left = pool.start(AMPLE, time.sleep, 0.6)
+    assert left.finished.wait(120) and left.dropped
     monkeypatch.undo()
-    assert result(pool.submit(AMPLE, abs, -2)) == 2
+    jobs = iter([left, pool.start(AMPLE, abs, -2)])
+    assert pools.outcome_of(jobs.__next__) == 2
+
+
+def test_workers_are_prepared_before_anyone_asks_and_after_a_crash(tmp_path):
+    def wait_for_idle_workers(count):
+        deadline = time.monotonic() + 120
+        while len(pool._idle) < count:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    pool = pools.Pool()
+    pool.keep_warm(partial(os.chdir, tmp_path))
+    wait_for_idle_workers(2)
+    for code in (1, 2):
+        with pytest.raises(InputError):
+            result(pool, AMPLE, os._exit, code)
+        wait_for_idle_workers(2)
+    assert result(pool, AMPLE, os.getcwd) == str(tmp_path)
 
 
 def test_a_worker_that_crashes_or_outgrows_its_memory_is_replaced(tmp_path):
     pool = pools.Pool(1)
     with pytest.raises(InputError, match="ended unexpectedly"):
-        result(pool.submit(AMPLE, os._exit, 1))
+        result(pool, AMPLE, os._exit, 1)
     greedy = "SELECT sum(length(repeat('x', 300000000 + i::INT))) FROM range(40) t(i)"
     with pytest.raises(InputError, match=r"0\.25 GB of memory"):
-        result(pool.submit(Cap(120, 0.25, ""), user_sql.run_query, tmp_path, greedy, 0))
-    assert result(pool.submit(AMPLE, abs, -2)) == 2
+        result(pool, Cap(120, 0.25, ""), user_sql.run_query, tmp_path, greedy, 0)
+    assert result(pool, AMPLE, abs, -2) == 2
 
 
 @pytest.mark.parametrize(
@@ -76,8 +93,7 @@ def test_sql_limits_of_rows_bytes_and_time(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples_run(small_lake, name):
-    query = EXAMPLES[name].replace("'lorenz'", "'flow'")
-    table, _ = user_sql.run_query(small_lake, query, 0)
+    table, _ = user_sql.run_query(small_lake, EXAMPLES[name], 0)
     assert len(table) or name in ("Where two studies disagree", "Labels to doubt")
 
 
@@ -94,3 +110,21 @@ def test_any_result_is_shown_charted_and_downloaded(open_page, small_lake, query
     table = open_page(small_lake, "sql", query=query).dataframe[0].value
     assert not open_page(small_lake, "sql", query=query, mark="Bars", **{"as": "Chart"}).error
     assert as_csv(user_sql.run_query(small_lake, query, 0)[0]).count(b"\n") == len(table) + 1
+
+
+def test_sums_and_decimals_stay_numbers(tmp_path):
+    query = "SELECT sum(range) AS n, 2.5 AS d, 2::HUGEINT << 70 AS huge, [1.5::DOUBLE] AS list FROM range(4)"
+    table, _ = user_sql.run_query(tmp_path, query, 0)
+    assert table.to_pylist() == [{"n": 6, "d": 2.5, "huge": str(2**71), "list": [1.5]}]
+
+
+def test_an_error_late_in_a_result_is_explained(tmp_path):
+    with pytest.raises(LakeError, match="too far"):
+        user_sql.run_query(
+            tmp_path, "SELECT if(range = 90000, error('too far'), repeat('a', 150)) FROM range(1e7::INT)", 0
+        )
+
+
+def test_a_chart_of_too_many_bars_is_refused(open_page, tmp_path):
+    app = open_page(tmp_path, "sql", query="FROM range(5000)", mark="Bars", **{"as": "Chart"})
+    assert "Group the rows" in app.error[0].value

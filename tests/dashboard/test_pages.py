@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 import lyapscope
-from dashboard.on_demand.sweeps import Recipe, affordable, trial_stretch
+from dashboard.on_demand.sweeps import Recipe, affordable, coarse, compute_sweep, stretch_of
 from lake.activity import SCHEDULE, Activity, note_activity
 from lake.manifest import publish, read_manifests, withdraw
 from pipeline.dynamics.batch import Analysis
@@ -238,7 +238,7 @@ def test_models_table_comparison_and_curation(open_page, small_lake):
         [accuracy["vit"], accuracy["vit+knn"]]
     )
     assert charts(app).keys() == {"confusion", "roc", "calibration", "training"}
-    assert "3 excluded" in text(app)
+    assert "excluded 3" in text(app)
     assert app.dataframe[-1].value["curation"].tolist() == ["next to the onset of chaos"]
     assert len(open_page(small_lake, "models", study="flow", metric="Every metric").dataframe[0].value) == 3
 
@@ -278,7 +278,8 @@ def test_the_budget_counts_how_far_short_orbits_are_followed():
     recipe = Recipe(duffing.system, sweep, Analysis(check_step=False))
     ranges = {"start.x": (-1, 1, 100), "start.y": (-1, 1, 100)}
     assert affordable(recipe, ranges) == ranges
-    assert affordable(recipe, ranges, trial_stretch(recipe, ranges))["start.x"][2] < 40
+    first_pass = compute_sweep(recipe, coarse(recipe, ranges))
+    assert affordable(recipe, ranges, stretch_of(first_pass))["start.x"][2] < 40
 
 
 def test_classify_a_simulation_a_sample_and_pasted_numbers(open_page, small_lake):

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboard.on_demand.sweeps import over_ranges, with_axis
-from dashboard.typed_systems import read_order, read_starts, read_system, study_file, system_text
+from dashboard.study_text import study_file
+from dashboard.typed_systems import read_order, read_starts, read_system, system_text
 from pipeline.dynamics.catalogue import BUILT_IN
 from pipeline.dynamics.sweep import Sweep
 from pipeline.errors import InputError

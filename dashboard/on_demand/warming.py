@@ -1,0 +1,23 @@
+"""What a worker loads before anyone asks: DuckDB, the detector, and the solver of Explore's first system."""
+
+from functools import partial
+
+import numpy as np
+
+from dashboard.on_demand.sweeps import Recipe, compute_sweep
+from dashboard.on_demand.user_sql import run_query
+from dashboard.on_demand.verdicts import judge_recording, signal_recording
+from lake.root import locate
+from pipeline.dynamics.batch import Analysis
+from pipeline.dynamics.catalogue import BUILT_IN
+from pipeline.dynamics.sweep import Sweep
+
+
+def prepare() -> None:
+    run_query(locate(), "SELECT 1", None)
+    sweep = Sweep(system="lorenz", parameters={"rho": 0.5}, order=0.9, start=[1, 1, 1], step=0.01, duration=1)
+    recipe = Recipe(BUILT_IN["lorenz"].system, sweep, Analysis(check_step=False))
+    _ = compute_sweep(recipe, {}).orbit(0).trajectory
+    judge_recording(
+        partial(signal_recording, "", "x", np.sin(np.arange(300)), 1, "map"), None, locate(), True
+    )

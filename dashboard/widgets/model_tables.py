@@ -1,0 +1,117 @@
+"""The tables that rank, compare and break down a study's models."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import streamlit as st
+from streamlit.column_config import NumberColumn
+
+from dashboard.snapshot import snapshot
+from dashboard.widgets import address
+from dashboard.widgets.tables import offer_table, records_of, show_table
+from dashboard.words import plain
+from lake.queries import scores
+from lake.queries.fetch import Row
+from lake.queries.votes import agreement
+from pipeline.figures.intervals import METRICS
+from pipeline.jobs.figures import scores as figures
+
+_TITLES = {"macro_f1": "Macro F1", "mcc": "MCC", "auc": "AUC", "f1": "F1"}
+
+
+def _title_of(metric: str) -> str:
+    return _TITLES.get(metric, metric.replace("_", " ").capitalize())
+
+
+def _with_interval(record: Row, metric: str) -> str | None:
+    if record[metric] is None:
+        return None
+    low, high = record.get(f"{metric}_low"), record.get(f"{metric}_high")
+    return f"{record[metric]:.3f}" + ("" if low is None else f"  ({low:.3f}–{high:.3f})")
+
+
+def show_ranking(study: str, split: str) -> None:
+    table = snapshot().read(figures.metrics_table, study, split)
+    records = records_of(table)
+    card = st.card("Networks and heads", caption="★ marks the best on validation data.", height="content")
+    with card.header_extras:
+        offer_table(table, "metrics")
+    with card:
+        options = ["Every metric", *map(_title_of, METRICS)]
+        shown = address.switch("Metric", "metric", [*options[1:], options[0]], label_visibility="collapsed")
+        if shown == options[0]:
+            others = [
+                name
+                for name in table.columns
+                if name == "auc" or name.startswith(("log_", "accuracy_without"))
+            ]
+            rows = [
+                {"Model": record["model"] + " ★" * bool(record["best"])}
+                | {_title_of(metric): _with_interval(record, metric) for metric in (*METRICS, *others)}
+                for record in records
+            ]
+        else:
+            rows = _network_by_head(study, records, METRICS[options.index(shown) - 1])
+        st.dataframe(rows, hide_index=True, placeholder="–", key="ranking")
+        st.caption(plain(table.caption))
+
+
+def _network_by_head(study: str, records: list[Row], metric: str) -> list[Row]:
+    bases = {row["model"]: row["base"] for row in snapshot().read(scores.models, study)}
+    heads = sorted({record["head"] for record in records}, key=lambda head: (head != "softmax", str(head)))
+    rows: dict[str, Row] = {}
+    for record in sorted(records, key=lambda record: record["model"]):
+        base = bases[record["model"]]
+        row = rows.setdefault(base, {"Network": base} | dict.fromkeys(heads))
+        row[record["head"]] = (_with_interval(record, metric) or "–") + " ★" * bool(record["best"])
+    return list(rows.values())
+
+
+def _flattened(settings: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(settings, dict):
+        for key, value in settings.items():
+            yield from _flattened(value, f"{prefix}.{key}" if prefix else key)
+    elif settings is not None:
+        yield prefix, settings if isinstance(settings, str) else json.dumps(settings)
+
+
+def show_comparison(study: str, split: str, pair: list[Row]) -> None:
+    first, second = (model["model"] for model in pair)
+    counts = snapshot().read(agreement, study, split, first, second)
+    ours, theirs = (
+        dict(
+            _flattened(
+                {"model": {key: model[key] for key in ("network", "head", "image")}}
+                | json.loads(model["settings"] or "{}")
+            )
+        )
+        for model in pair
+    )
+    with st.card(f"{plain(first)} against {plain(second)}", height="content"):
+        with st.grid(4, min_column_width=140):
+            st.metric("Both right", f"{counts['both']:,}")
+            st.metric(f"Only {plain(first)} right", f"{counts['first']:,}")
+            st.metric(f"Only {plain(second)} right", f"{counts['second']:,}")
+            st.metric("Both wrong", f"{counts['neither']:,}")
+        differing = [
+            {"Setting that differs": key, first: ours.get(key), second: theirs.get(key)}
+            for key in ours | theirs
+            if ours.get(key) != theirs.get(key)
+        ]
+        if differing:
+            show_table(differing, "settings")
+
+
+def show_classes(study: str, split: str, names: tuple[str, ...]) -> None:
+    table = snapshot().read(figures.class_table, study, split, names[0] if len(names) == 1 else None)
+    card = st.card("By class")
+    with card.header_extras:
+        offer_table(table, "classes")
+    columns = {name: NumberColumn(_title_of(name), format="%.3f") for name in table.columns[2:]}
+    card.dataframe(
+        sorted((row for row in records_of(table) if row["model"] in names), key=lambda row: row["class"]),
+        hide_index=True,
+        column_config={"model": "Model" if len(names) > 1 else None, "class": "Class", **columns},
+        placeholder="–",
+    )

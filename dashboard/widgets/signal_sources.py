@@ -1,0 +1,103 @@
+"""The ways to give the Classify page a signal. Each draws its form, and returns what was given."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import streamlit as st
+
+from dashboard.on_demand.sweeps import affordable, compute_sweep
+from dashboard.on_demand.verdicts import Read, signal_recording, simulated
+from dashboard.widgets import address
+from dashboard.widgets.sample import signal_of
+from dashboard.widgets.sample_choice import choose_sample
+from dashboard.widgets.system_form import choose_system
+from dashboard.widgets.waiting import compute
+from lake.queries.fetch import Row
+from pipeline.errors import InputError
+from pipeline.signals.reading import read_bytes
+
+_LONGEST_PASTE = 5_000_000  # characters
+
+
+class Signal(NamedTuple):
+    name: str
+    read: Read  # runs in a worker
+    identity: Any  # tells it from every other signal
+    label: Callable[[], Row] | None = None  # the facts of its orbit, if it was simulated
+
+
+def _moment(text: str) -> float | str | None:
+    try:
+        return float(text)
+    except ValueError:
+        return text.strip() or None
+
+
+def _ask_how_to_read() -> dict[str, Any]:
+    with st.container(horizontal=True, wrap=False):
+        column = st.text_input(
+            "Column", placeholder="all", help="A name, or a number from 1.", **address.bound("column")
+        )
+        dt = st.number_input(
+            "Time step", value=None, format="%g", placeholder="the file's", **address.bound("dt")
+        )
+    with st.container(horizontal=True, wrap=False):
+        start = st.text_input(
+            "From", placeholder="the start", help="In the recording's own time.", **address.bound("from")
+        )
+        stop = st.text_input("To", placeholder="the end", **address.bound("to"))
+    return {"column": column.strip() or None, "dt": dt, "start": _moment(start), "stop": _moment(stop)}
+
+
+def _uploads() -> list[Signal]:
+    formats = "Text as instruments and spreadsheets save it, xlsx, npy, mat, wav or Parquet; gzip too."
+    files = st.file_uploader("Recordings", accept_multiple_files=True, help=formats)
+    how = _ask_how_to_read()
+    return [
+        Signal(file.name, partial(read_bytes, file.getvalue(), file.name, **how), (file.file_id, how))
+        for file in files
+    ]
+
+
+def _pasted() -> list[Signal]:
+    text = st.text_area(
+        "Numbers",
+        height=150,
+        max_chars=_LONGEST_PASTE,
+        placeholder="A column, a row or a table",
+        key="pasted",
+    )
+    how = _ask_how_to_read()
+    st.button("Classify", type="primary")  # leaving the text box sends it
+    name = "pasted numbers"
+    return [Signal(name, partial(read_bytes, text, name, **how), (text, how))] if text.strip() else []
+
+
+def _lake_sample() -> list[Signal]:
+    if not (chosen := choose_sample()):
+        return []
+    study, sample = chosen
+    orbit, values = signal_of(study, sample)
+    name = f"{study}, sample {sample['sample_id']}"
+    read = partial(signal_recording, name, sample["variable"], values, orbit.dt, orbit.kind)
+    return [Signal(name, read, name, lambda: orbit.facts)]
+
+
+def _simulation() -> list[Signal]:
+    form = choose_system()
+    system = form.ask_equations()
+    with st.grid(2, min_column_width=110):
+        recipe = form.ask_integration(system)
+        variable = st.selectbox("Variable", system.variables, **address.bound("observed"))
+    if isinstance(recipe.sweep.start[0], list):
+        raise InputError("Several starts make several signals. Give one here; Explore takes more.")
+    ranges = affordable(recipe, {})
+
+    def label() -> Row:
+        return compute("Labelling", compute_sweep, recipe, ranges).orbit(0).facts
+
+    return [Signal(system.name, partial(simulated, recipe, variable), (repr(recipe), variable), label)]
+
+
+SOURCES = {"Upload": _uploads, "Paste": _pasted, "Sample": _lake_sample, "Simulate": _simulation}
