@@ -14,7 +14,7 @@ from pipeline.dynamics.results import Results
 from pipeline.dynamics.solve import trajectories
 from pipeline.dynamics.sweep import Grid, Sweep, resolve_system
 from pipeline.dynamics.system import System
-from pipeline.dynamics.threshold import threshold_regimes
+from pipeline.dynamics.threshold import by_threshold
 from pipeline.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -137,7 +137,8 @@ def lyapunov(
         lyapunov("lorenz", rho=np.arange(251), order=0.995).table()
 
     The `converged` rule drops the transient, continues each orbit until its regime is clear, and with
-    `check_step` repeats it at a quarter of the step. The `threshold` rule measures over exactly the run
+    `check_step` repeats it at a quarter of the step and tests that its chaos lasts.
+    The `threshold` rule measures over exactly the run
     that you ask for, and calls it chaotic if lambda1 is above `threshold`.
     """
     if rule not in ("converged", "threshold"):
@@ -147,9 +148,7 @@ def lyapunov(
         grid.batch, Analysis(method, interval, rule == "converged", check_step), _threads(threads)
     )
     if rule == "threshold":
-        regime = threshold_regimes(results.lambda1, results.regime, threshold)
-        results.reason[regime != "diverged"] = f"lambda1 against the threshold {threshold:g}"
-        results = replace(results, regime=regime)
+        results = by_threshold(results, threshold)
     shaped: dict[str, Any] = {
         name: column.reshape(*grid.shape, *column.shape[1:]) if grid.shape else column[0]
         for name, column in vars(results).items()

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.symmetries import angle_periods
+from pipeline.dynamics.branches import carry_numbers
+from pipeline.dynamics.symmetries import angle_periods, nearest_turn
 
-VERSION = 1
+VERSION = 2
 RESTING, REGULAR, CHAOTIC = range(3)
 _MOTIONS = {"equilibrium": RESTING, "periodic": REGULAR, "quasiperiodic": REGULAR, "chaotic": CHAOTIC}
 # How far the bounds of one attractor's orbits may differ, as shares of a variable's range, by motion.
@@ -35,9 +36,9 @@ class _Outlines(NamedTuple):
 
 
 def group_attractors(batch: Batch, regime: np.ndarray, extent: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-    """Each orbit's attractor, from 0 among the orbits with its parameters and orders; -1 if it has none.
+    """Each orbit's attractor, among the orbits with its parameters and orders; -1 if it has none.
 
-    Equilibria come first, and within that attractors go by position, so numbers carry along a sweep.
+    At first, equilibria come before the rest, in order of position. From there numbers carry along the sweep.
     """
     motion = np.select([regime == name for name in _MOTIONS], list(_MOTIONS.values()), -1)
     rows = np.flatnonzero((motion >= 0) & np.isfinite(extent).all(axis=(1, 2)))
@@ -57,7 +58,11 @@ def group_attractors(batch: Batch, regime: np.ndarray, extent: np.ndarray, peaks
         groups[leaders], motion[leaders] != RESTING, np.rint(100 * centres), centres, leaders
     )
     counts = np.bincount(groups[leaders])
-    attractors[rows] = ranks[of_orbit] - (counts.cumsum() - counts)[groups]
+    bounds = (np.hstack([outlines.low, outlines.high]) / np.tile(sizes.max(axis=0), 2))[
+        leaders[ranks.argsort()]
+    ]
+    numbers = carry_numbers(settings[np.unique(groups, return_index=True)[1]], counts, bounds)
+    attractors[rows] = numbers[ranks[of_orbit]]
     return attractors
 
 
@@ -71,7 +76,8 @@ def _within_one_turn(
         return extent, peaks
     # The cut avoids half a turn, where attractors tend to sit.
     shift = np.nan_to_num(turns * np.rint(extent[..., 0] / turns + 0.0137))
-    extent, peaks = extent - shift[..., None] * [1, 0, 1, 1], peaks - shift[..., None]
+    extent = extent - shift[..., None] * [1, 0, 1, 1]
+    peaks = nearest_turn(peaks, turns[..., None], extent[..., 2:].mean(axis=2, keepdims=True))
     revolving = extent[..., 3] - extent[..., 2] > turns
     # A chaotic orbit may only happen not to go round while the others at its parameters do.
     in_family = np.zeros((families.max() + 1, turns.shape[1]), bool)

@@ -164,11 +164,12 @@ class _Axes:
         variables = self.system.variables
         if isinstance(setting, dict) and not is_range(setting):
             return self._per_variable("order", setting)
-        if isinstance(setting, list) and len(setting) == len(variables) and not _is_monotonic(setting):
+        if isinstance(setting, list) and len(setting) == len(variables) > 1:
             table = ", ".join(f"{name} = {order!r}" for name, order in zip(variables, setting, strict=True))
             raise InputError(
-                f"order = {setting} could be a sweep or one order per variable. For the second write "
-                f"order = {{ {table} }}; for a sweep, list the values in increasing order."
+                f"order = {repr(setting)[:80]} could be one order per variable, or a sweep. For the first, "
+                f"write order = {{ {table} }}; in Python, a dict. For a sweep, write a range, "
+                'or order = "q" with this list as the parameter q.'
             )
         return [self._column("order", setting)] * len(variables)
 
@@ -202,7 +203,3 @@ class _Axes:
             return self.starts([start[0] for start in starts])
         axis = self._add("start", np.arange(len(starts), dtype=float)).axis
         return [_Column(component, axis) for component in np.array(starts, dtype=float).T]
-
-
-def _is_monotonic(values: list[Any]) -> bool:
-    return all(map(is_number, values)) and abs(np.sign(np.diff(values)).sum()) == len(values) - 1

@@ -34,6 +34,11 @@ def angle_periods(system: System, parameters: ArrayLike) -> np.ndarray:
     return np.stack(turns, axis=-1)
 
 
+def nearest_turn(angles: np.ndarray, turns: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """The angles less the whole turns that part them from `centre`; as they are where the turn is NaN."""
+    return angles - np.nan_to_num(turns * np.rint((angles - centre) / turns))
+
+
 @np.errstate(all="ignore")
 def _period(system: System, parameters: np.ndarray, shifted: Node, carried: int | None) -> np.ndarray:
     """Each node gets its value, if constant, and the share of a shift that it follows; NaN for neither."""

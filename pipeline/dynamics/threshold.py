@@ -1,9 +1,34 @@
 """The `threshold` rule: chaotic where the largest exponent is above a fixed value."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipeline.dynamics.results import Results
 from pipeline.errors import InputError
+
+
+def by_threshold(results: Results, threshold: float) -> Results:
+    """Relabels the results of a run that was not continued, without smoothing."""
+    regime = threshold_regimes(results.lambda1, results.regime, threshold)
+    chaotic = regime == "chaotic"
+    return replace(
+        results,
+        regime=regime,
+        reason=np.where(
+            regime == "diverged", results.reason, np.where(chaotic, *threshold_reasons(threshold))
+        ),
+        hyperchaotic=results.hyperchaotic & chaotic,
+        period=np.where(chaotic, np.nan, results.period),
+        cycle=results.cycle * ~chaotic,
+    )
+
+
+def threshold_reasons(threshold: float, smoothing: int = 1) -> list[str]:
+    """For a chaotic orbit, and for any other."""
+    measure = f"the {smoothing}-point mean of lambda1" if smoothing > 1 else "lambda1"
+    return [f"{measure} is {side} the threshold {threshold:g}" for side in ("above", "not above")]
 
 
 def threshold_regimes(

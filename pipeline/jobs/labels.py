@@ -13,6 +13,7 @@ from lake.store import digest, entry_name
 from pipeline.dynamics import attractors
 from pipeline.dynamics import batch as dynamics
 from pipeline.dynamics.results import PEAKS
+from pipeline.dynamics.threshold import threshold_reasons, threshold_regimes
 from pipeline.jobs.context import Context
 from pipeline.jobs.ids import first_occurrences
 from pipeline.jobs.job import Job, Workspace
@@ -121,8 +122,6 @@ def _label(
 
 
 def _by_threshold(sweep: PlannedSweep, columns: dict, rule: Labels) -> dict:
-    from pipeline.dynamics.threshold import threshold_regimes
-
     lambda1, regimes = columns["lambda1"].to_numpy(), columns["regime"].to_numpy().copy()
     # The moving mean runs along the longest axis.
     points = np.arange(len(regimes)).reshape(sweep.grid.shape or (1,))
@@ -130,10 +129,7 @@ def _by_threshold(sweep: PlannedSweep, columns: dict, rule: Labels) -> dict:
     for line in np.moveaxis(points, longest, -1).reshape(-1, points.shape[longest]):
         regimes[line] = threshold_regimes(lambda1[line], regimes[line], rule.threshold, rule.smoothing)
     chaotic = regimes == "chaotic"
-    measure = f"the {rule.smoothing}-point mean of lambda1" if rule.smoothing > 1 else "lambda1"
-    above, below = (
-        f"{measure} is {side} the threshold {rule.threshold:g}" for side in ("above", "not above")
-    )
+    above, below = threshold_reasons(rule.threshold, rule.smoothing)
     return {
         "regime": pa.array(regimes, pa.string()),
         "reason": pc.if_else(regimes == "diverged", columns["reason"], pc.if_else(chaotic, above, below)),

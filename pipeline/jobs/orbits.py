@@ -40,17 +40,25 @@ def plan_sweeps(study: Study) -> list[PlannedSweep]:
         family = digest(system.fingerprint, system.variables, len(orders), batch.step, batch.steps)
         ids = hash_rows(family, *batch.parameters.T, *batch.starts.T, *orders)
         for other in planned:
-            if (
-                other.family == family
-                and other.batch.discard != batch.discard
-                and np.isin(ids, other.ids).any()
-            ):
-                raise InputError(
-                    f"Sweeps {other.number} and {number} share orbits but differ in `transient`, and an "
-                    "orbit has one label: give them the same, or put them in two studies."
-                )
+            if other.family == family and np.isin(ids, other.ids).any():
+                _check_shared(other, number, batch)
         planned.append(PlannedSweep(number, grid, family, ids))
     return planned
+
+
+def _check_shared(earlier: PlannedSweep, number: int, batch: Batch) -> None:
+    """An orbit that two sweeps share has one row, and so one label and one system."""
+    both, names = f"Sweeps {earlier.number} and {number}", (earlier.batch.system.name, batch.system.name)
+    if names[0] != names[1]:
+        raise InputError(
+            f"{both} share orbits, since systems {names[0]!r} and {names[1]!r} have the same equations "
+            "and values, and an orbit has one system: use one name for both, or put them in two studies."
+        )
+    if earlier.batch.discard != batch.discard:
+        raise InputError(
+            f"{both} share orbits but differ in `transient`, and an orbit has one label: "
+            "give them the same, or put them in two studies."
+        )
 
 
 def labelling_analysis(study: Study) -> Analysis:

@@ -40,7 +40,9 @@ def of_vector(growth: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 def estimate(growth: np.ndarray, marks: np.ndarray, first: np.ndarray, lived: np.ndarray) -> Estimate:
     """Uses each orbit's segments from `first` on, as far as it `lived`. The error is that of batch means."""
     count, segments = len(first), np.arange(SEGMENTS)[:, None]
-    ends = np.minimum(marks[:, None].astype(float), lived)
+    # A blow-up's last steps say nothing of the orbit before it, so their segment is left out where it can be.
+    whole = marks[np.maximum(np.searchsorted(marks, lived, side="right") - 1, 0)]
+    ends = np.minimum(marks[:, None].astype(float), np.where(whole > marks[0], whole, lived))
     lengths = np.diff(ends, axis=0) * (segments >= first)
     used = lengths > 0
     growth, batches, elapsed = growth * used[:, None], used.sum(axis=0), accumulated(lengths)
@@ -56,6 +58,14 @@ def estimate(growth: np.ndarray, marks: np.ndarray, first: np.ndarray, lived: np
     running[segments >= batches] = running_steps[segments >= batches] = np.nan
     exponents, errors = (np.take_along_axis(values, order, axis=0) for values in (exponents, errors))
     return Estimate(exponents, errors, elapsed[-1], running, running_steps)
+
+
+def spread_of_eighths(growth: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """The standard deviation of one vector's rate, between the eighths of the run."""
+    rates = (
+        total(growth.reshape(-1, EIGHTH, growth.shape[-1]).swapaxes(0, 1)) / np.diff(marks[::EIGHTH])[:, None]
+    )
+    return np.sqrt(total(np.square(rates - total(rates) / len(rates))) / (len(rates) - 1))
 
 
 def sharpened(plain: Estimate, tapered: np.ndarray, regular: np.ndarray) -> Estimate:

@@ -7,20 +7,13 @@ import numpy as np
 from pipeline.dynamics.batch import Batch
 from pipeline.dynamics.graph import Graph
 from pipeline.dynamics.regimes.exponents import end_of_transient, estimate, of_vector, total
+from pipeline.dynamics.regimes.findings import OPEN, REGIME_OF, contradicts
 from pipeline.dynamics.regimes.report import Window, report, window_of
-from pipeline.dynamics.regimes.rule import (
-    FIRM_GROWTH,
-    OPEN,
-    REGIME_OF,
-    Evidence,
-    Judgement,
-    Traits,
-    contradicts,
-    judge,
-)
+from pipeline.dynamics.regimes.rule import FIRM_GROWTH, Evidence, Judgement, Traits, in_chaotic_sea, judge
 from pipeline.dynamics.regimes.shape import Envelope, shape_of
 from pipeline.dynamics.results import Results
-from pipeline.dynamics.solver.orbits import EVENTS, Events, Orbits, Stretch
+from pipeline.dynamics.solver.orbits import EVENTS, RENORMALISE_EVERY, Events, Orbits, Stretch
+from pipeline.dynamics.solver.tangents import slanted
 from pipeline.dynamics.solver.watch import EIGHTH, HALF, HIGH, LOW, SEGMENTS
 
 # Shorter runs are continued before they are judged at all.
@@ -49,15 +42,21 @@ class _History(NamedTuple):
     repeated: np.ndarray
 
 
+def follow_until_clear(batch: Batch, longest: int, every: int = RENORMALISE_EVERY) -> Results:
+    dimension = len(batch.system.variables)
+    # A slanted vector would pick up the slow tail of a fractional variable that it is not coupled to.
+    frame = slanted(dimension) if batch.orders is None else np.eye(dimension)
+    return follow(batch, Orbits(batch, frame, longest, None, every), longest)
+
+
 @np.errstate(all="ignore")
 def follow(batch: Batch, orbits: Orbits, longest: int | None, expected: Expected | None = None) -> Results:
     """Continues to at most `longest` steps. With None, it stops at the batch's own length."""
-    count, dimension = batch.starts.shape
     traits = _traits(batch, orbits)
     begin, length = batch.discard or 0, batch.steps - (batch.discard or 0)
     low = high = batch.starts.T
     if begin:
-        statistics = orbits.advance(np.array([0, begin]), np.empty((count, dimension, 0))).statistics
+        statistics = orbits.advance(np.array([0, begin])).statistics
         low, high = statistics[LOW, 0], statistics[HIGH, 0]
     history = results = None
     while True:
@@ -75,12 +74,11 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None, expected: Expected
             continue
 
         overflowed = orbits.lived < marks[-1]
-        if longest is None:
-            first = np.zeros(len(overflowed), int)
-        else:
-            first = (
-                end_of_transient(history.growth, marks, EIGHTH if batch.discard is None else 0) * ~overflowed
-            )
+        in_sea = in_chaotic_sea(history.growth) & ~history.fractional
+        first = np.zeros(len(overflowed), int)
+        if longest is not None:
+            earliest = EIGHTH if batch.discard is None else 0
+            first = end_of_transient(history.growth, marks, earliest) * ~(overflowed | in_sea)
         evidence = Evidence(
             shape=shape_of(history.envelope, history.high - history.low),
             growth=of_vector(history.growth, total(history.growth[HALF:]).argmax(axis=0)),
@@ -90,6 +88,7 @@ def follow(batch: Batch, orbits: Orbits, longest: int | None, expected: Expected
             steps=int(marks[-1] - marks[HALF]),
             continued=longest is not None,
             fractional=history.fractional,
+            in_sea=in_sea,
             overflowed=overflowed,
             repeated_before=history.repeated,
         )

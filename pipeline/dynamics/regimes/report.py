@@ -5,14 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
-from pipeline.dynamics.regimes.exponents import accumulated, kaplan_yorke, of_vector, sharpened, total
-from pipeline.dynamics.regimes.rule import FINDINGS, REGIME_OF, REGULAR_GROWTH, Evidence, Judgement
+from pipeline.dynamics.regimes.exponents import (
+    Estimate,
+    accumulated,
+    kaplan_yorke,
+    of_vector,
+    sharpened,
+    spread_of_eighths,
+    total,
+)
+from pipeline.dynamics.regimes.findings import REASON_OF, REGIME_OF, Finding, code
+from pipeline.dynamics.regimes.maxima import late_peaks, maxima_per_period
+from pipeline.dynamics.regimes.rule import REGULAR_GROWTH, Evidence, Judgement
 from pipeline.dynamics.regimes.shape import Envelope
-from pipeline.dynamics.results import PEAKS, Results
-from pipeline.dynamics.solver.orbits import EVENTS, Orbits, Stretch
+from pipeline.dynamics.results import Results
+from pipeline.dynamics.solver.orbits import Orbits, Stretch
 from pipeline.dynamics.solver.watch import ANCHOR, EIGHTH, HALF, HIGH, LOW, SQUARES, SUM
-
-_REASONS = np.array([finding.value[1] for finding in FINDINGS], object)
 
 
 class Window(NamedTuple):
@@ -47,19 +55,11 @@ def report(
     orbits: Orbits,
 ) -> Results:
     regime = REGIME_OF[judgement.finding]
-    regular = np.isin(regime, ("equilibrium", "periodic", "quasiperiodic"))
-    estimate = sharpened(evidence.estimate, seen.tapered, regular & evidence.continued)
-    # A Caputo system's exponents come to their limits like 1 / time, which no scatter shows.
-    error = np.fmax(estimate.errors[0], np.where(evidence.fractional, 1 / estimate.steps, np.nan))
-    # So does the shear between neighbouring cycles or tori, which looks like slight growth.
-    shear = regular & (estimate.exponents[0] * estimate.steps < REGULAR_GROWTH)
     autonomous = not (orbits.is_map or batch.system.forced)
-    # Such a flow's cycle has one exponent of zero. If that is the largest, any more is the solver's error.
-    shear |= autonomous & (regime == "periodic") & (np.abs(estimate.exponents).argmin(axis=0) == 0)
-    error = np.where(shear, np.maximum(error, estimate.exponents[0]), error)
+    estimate, error = _refined(evidence, judgement, seen.tapered, marks, autonomous)
     chaotic, diverged = regime == "chaotic", regime == "diverged"
     period = np.where(regime == "periodic", judgement.period, np.nan)
-    peaks = _peaks(orbits.is_map, evidence)
+    peaks = late_peaks(orbits.is_map, evidence)
     peaks[judgement.settled.T] = np.nan
     peaks[:, :, 0] = np.where(judgement.settled, orbits.state[0, 0], peaks[:, :, 0].T).T
     extent = _extent(seen.statistics[:, -HALF // EIGHTH :], np.diff(marks[HALF::EIGHTH]))
@@ -74,7 +74,7 @@ def report(
     dimension = kaplan_yorke(np.where(zero, 0, estimate.exponents))
     points = (regime == "equilibrium") | ((regime == "periodic") & (not autonomous))
     meaningless = evidence.fractional | diverged | (regime == "undecided")
-    cycle = period if orbits.is_map else _fewest_maxima(evidence, judgement, period)
+    cycle = period if orbits.is_map else maxima_per_period(evidence, judgement, period)
     return Results(
         exponents=estimate.exponents.T / batch.step,
         error=error / batch.step,
@@ -82,7 +82,7 @@ def report(
         running_time=estimate.running_steps.T * batch.step,
         horizon=orbits.lived * batch.step,
         regime=regime,
-        reason=_REASONS[judgement.finding],
+        reason=REASON_OF[judgement.finding],
         period=period * batch.step,
         cycle=np.nan_to_num(cycle).round().astype(np.int64),
         transient=_transient(batch, evidence, regime, window, orbits.lived),
@@ -94,23 +94,29 @@ def report(
     )
 
 
-def _peaks(is_map: bool, evidence: Evidence) -> np.ndarray:
-    _, states, counts = evidence.events
-    if is_map:
-        iterates = states[:, 0, :, max(counts[0, 0] - PEAKS, 0) :][..., :PEAKS].copy()
-        iterates[..., counts[0, 0] :] = np.nan
-        return iterates
-    index = np.maximum(counts - PEAKS, 0)[:, :, None] + np.arange(PEAKS)
-    own_values = np.diagonal(states, axis1=1, axis2=2).swapaxes(1, 2)
-    valid = (index < counts[:, :, None]) & ~evidence.of_rate.T[:, :, None]
-    return np.where(valid, np.take_along_axis(own_values, index % EVENTS, axis=2), np.nan)
-
-
-def _fewest_maxima(evidence: Evidence, judgement: Judgement, period: np.ndarray) -> np.ndarray:
-    """Maxima per period, in the variable that has fewest."""
-    counts = evidence.events.counts.T
-    maxima = (counts * period / evidence.steps).round()
-    return np.maximum(np.where(judgement.settled | (counts == 0), np.inf, maxima).min(axis=0), 1) + 0 * period
+def _refined(
+    evidence: Evidence, judgement: Judgement, tapered: np.ndarray, marks: np.ndarray, autonomous: bool
+) -> tuple[Estimate, np.ndarray]:
+    """The exponents, and the error of the largest, in the light of the regime."""
+    regime = REGIME_OF[judgement.finding]
+    regular = np.isin(regime, ("equilibrium", "periodic", "quasiperiodic"))
+    estimate = sharpened(evidence.estimate, tapered, regular & evidence.continued)
+    # On the way to a stable equilibrium, a Caputo tangent can pass through zero and seem to grow after it.
+    stable = np.isin(judgement.finding, (code(Finding.AT_REST), code(Finding.SETTLING)))
+    misled = stable & evidence.fractional & evidence.continued & (estimate.exponents[0] > 0)
+    estimate.exponents[:, misled] = np.minimum(evidence.estimate.exponents[:, misled], 0)
+    # A Caputo system's exponents come to their limits like 1 / time, which no scatter shows.
+    error = np.fmax(estimate.errors[0], np.where(evidence.fractional, 1 / estimate.steps, np.nan))
+    # So does the shear between neighbouring cycles or tori, which looks like slight growth.
+    shear = regular & (estimate.exponents[0] * estimate.steps < REGULAR_GROWTH)
+    # An autonomous flow's cycle has one exponent of zero. If that is the largest, any more is the solver's.
+    shear |= autonomous & (regime == "periodic") & (np.abs(estimate.exponents).argmin(axis=0) == 0)
+    error = np.where(shear, np.maximum(error, estimate.exponents[0]), error)
+    if evidence.in_sea.any():
+        # Spells near a torus come in all lengths, so the stretches of a run can't be taken to average out.
+        sticky = evidence.in_sea & (regime == "chaotic")
+        error = np.where(sticky, spread_of_eighths(evidence.growth, marks), error)
+    return estimate, error
 
 
 def _extent(statistics: np.ndarray, lengths: np.ndarray) -> np.ndarray:

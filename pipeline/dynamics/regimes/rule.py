@@ -1,11 +1,11 @@
 """The `converged` rule. Growth is counted in e-folds and time in cycles, so no unit of time enters."""
 
-from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.dynamics.regimes.exponents import Estimate, total
+from pipeline.dynamics.regimes.findings import OPEN, Finding, code
 from pipeline.dynamics.regimes.shape import Shape
 from pipeline.dynamics.solver.orbits import EVENTS, Events
 from pipeline.dynamics.solver.periods import find_periods
@@ -13,51 +13,14 @@ from pipeline.dynamics.solver.watch import EIGHTH, HALF
 
 # E-folds in the second half of a run. Less would stop within many chaotic transients.
 FIRM_GROWTH = 250.0
+# E-folds for which chaos must last in all.
+LASTING_GROWTH = 2500.0
+# More than any regular orbit gains in a whole run.
+_IRREGULAR_GROWTH = 50.0
 # What a regular orbit's tangent can gain from shear, or from where on its path the run ends.
 REGULAR_GROWTH = 5.0
 # Cycles in the second half before a torus is believed ahead of the longest horizon.
 _TORUS_MAXIMA, _TORUS_ITERATES = 2**11, 2**14
-
-
-class Finding(Enum):
-    """A regime, and the reason for it."""
-
-    OVERFLOW = "diverged", "a variable became infinite or undefined"
-    UNBOUNDED = "diverged", "it grows without bound"
-    UNSTABLE_POINT = "equilibrium", "it sits on an unstable equilibrium, which other starts would leave"
-    AT_REST = "equilibrium", "it comes to rest"
-    SETTLING = "equilibrium", "it closes in on a point, slowly"
-    LOCKED = "equilibrium", "it is at rest but for variables that accumulate steadily"
-    UNSTABLE_CYCLE = "periodic", "it repeats an unstable cycle, which other starts would leave"
-    CYCLE = "periodic", "its state repeats"
-    NEARING_CYCLE = "periodic", "it closes in on a cycle, slowly"
-    LONG_CYCLE = "periodic", "nearby orbits converge, on a cycle whose length could not be measured"
-    CHAOS = "chaotic", "it is bounded, and nearby orbits separate steadily"
-    WEAK_CHAOS = "chaotic", "it is bounded, and nearby orbits separate slowly or in bursts"
-    THIN_BANDS = "chaotic", "nearby orbits separate steadily, within bands too thin to see"
-    ROUNDED_AWAY = (
-        "chaotic",
-        "rounding alone ends the stored orbit on an unstable cycle; nearby it is chaotic",
-    )
-    TORUS = "quasiperiodic", "it never repeats, and nearby orbits don't separate"
-    CHATTER = "undecided", "it chatters along a jump, which the solver can't resolve"
-    UNCLEAR = "undecided", "it was still changing when the longest run ended"
-
-
-FINDINGS = tuple(Finding)
-REGIME_OF = np.array([finding.value[0] for finding in FINDINGS])
-OPEN = -1
-
-
-def code(finding: Finding) -> int:
-    return FINDINGS.index(finding)
-
-
-def contradicts(regime: np.ndarray, again: np.ndarray) -> np.ndarray:
-    """Whether each orbit stops or starts being chaotic, or diverged."""
-    decided = (regime != "undecided") & (again != "undecided")
-    changed = decided & ((regime == "chaotic") != (again == "chaotic"))
-    return changed | ((regime == "diverged") != (again == "diverged"))
 
 
 class Traits(NamedTuple):
@@ -78,6 +41,7 @@ class Evidence(NamedTuple):
     steps: int  # in the second half
     continued: bool  # False if the run was only as long as asked for
     fractional: np.ndarray
+    in_sea: np.ndarray
     overflowed: np.ndarray
     repeated_before: np.ndarray  # at the previous horizon
 
@@ -97,6 +61,16 @@ class _Growth(NamedTuple):
     calm: np.ndarray  # no more than beside a regular orbit
     neutral: np.ndarray  # nor do they converge as they would on a cycle
     contracting: np.ndarray  # they do
+
+
+def in_chaotic_sea(growth: np.ndarray) -> np.ndarray:
+    """Whether nearby orbits have separated, while volumes were kept; `growth` is (segments, vectors, orbits).
+
+    Such an orbit has no attractor to settle on. A calm stretch only means that it sticks near a torus.
+    """
+    gained = total(growth)
+    leading = gained.max(axis=0)
+    return (leading > _IRREGULAR_GROWTH) & (np.abs(total(gained)) < 0.01 * leading)
 
 
 def judge(traits: Traits, evidence: Evidence, final: bool, firm_growth: float | np.ndarray) -> Judgement:
@@ -146,9 +120,9 @@ def judge(traits: Traits, evidence: Evidence, final: bool, firm_growth: float | 
         Finding.NEARING_CYCLE: final & (nearing | repeats),
         Finding.CHATTER: _chatters(evidence) if traits.jumps else np.zeros_like(repeats),
         Finding.CHAOS: growth.firm & stationary & ~repeats,
-        Finding.WEAK_CHAOS: final & growth.weak & stationary,
-        Finding.LONG_CYCLE: growth.contracting & level & stationary,
-        Finding.TORUS: growth.calm & growth.neutral & level & stationary & enough,
+        Finding.WEAK_CHAOS: final & (growth.weak | evidence.in_sea) & stationary,
+        Finding.LONG_CYCLE: growth.contracting & level & stationary & ~evidence.in_sea,
+        Finding.TORUS: growth.calm & growth.neutral & level & stationary & enough & ~evidence.in_sea,
         Finding.UNCLEAR: np.full(len(period), final),
     }
     return Judgement(np.select(list(rules.values()), list(map(code, rules)), OPEN), period, settled)
@@ -177,7 +151,7 @@ def _growth(
         neutral &= second > (-REGULAR_GROWTH if final else -1.5)
     return _Growth(
         steady=steady & (gained > 1),
-        firm=(gained > firm_growth) & steady & ~biased,
+        firm=(gained > np.where(evidence.in_sea, LASTING_GROWTH / 2, firm_growth)) & steady & ~biased,
         weak=significant & (quarters[-1] > 0) & ~biased,
         calm=calm | biased,
         neutral=neutral | traits.forced,

@@ -39,6 +39,7 @@ class Envelope(NamedTuple):
 class Shape:
     reach: np.ndarray
     range: np.ndarray  # over the second half
+    middle: np.ndarray  # of that range
     speed: np.ndarray  # the largest change per step there
     wobble: np.ndarray  # the range of that change, in the last quarter
     size: np.ndarray  # the largest magnitude
@@ -74,6 +75,7 @@ def shape_of(envelope: Envelope, reach: np.ndarray) -> Shape:
     return Shape(
         reach=reach,
         range=late,
+        middle=low[4:].min(axis=0) + late / 2,
         speed=speed,
         wobble=rates[6:].max(axis=0),
         size=size,

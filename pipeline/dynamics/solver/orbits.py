@@ -1,5 +1,6 @@
 """A group of orbits in flight: their state between calls, and its division into blocks."""
 
+import copy
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ import numpy as np
 
 from pipeline.dynamics.batch import Batch
 from pipeline.dynamics.field import compiled
-from pipeline.dynamics.solver.block import CHUNK, RECENT, new_block
+from pipeline.dynamics.solver.block import CHUNK, RECENT, VALUES, new_block
 from pipeline.dynamics.solver.caputo import MODES, NO_MEMORY, Memory, mode_count, new_memory
 from pipeline.dynamics.solver.jumps import new_jumps
 from pipeline.dynamics.solver.kernels import aligned
@@ -49,6 +50,11 @@ def longest_horizon(steps: int) -> int:
     return max(_LEAST_CONTINUATION * steps, _LEAST_HORIZON)
 
 
+def memory_span(longest: int) -> int:
+    """The steps to which a Caputo kernel is fitted. A power of two, so most lengths share the same bits."""
+    return max(2**20, 1 << (int(longest) - 1).bit_length())
+
+
 def in_groups(batch: Batch, threads: int, work: Callable[[slice], None]) -> None:
     """Calls `work` on slices of the batch that are small enough to bound its memory."""
     dimension = len(batch.system.variables)
@@ -84,9 +90,7 @@ class Orbits:
         count, dimension = batch.starts.shape
         self.field, self.step = compiled(batch.system), float(batch.step)
         self.is_map = batch.system.kind == "map"
-        # The weights depend on their span, so it depends on nothing but the orbit's own length; as a
-        # power of two, it lets a longer run usually begin with the same bits as a shorter one.
-        self.span = restart or max(2**20, 1 << (int(longest) - 1).bit_length())
+        self.span = restart or memory_span(longest)
         # One step of a map can bring two vectors within rounding of each other.
         self.every = (CHUNK if dimension == 1 else 1) if self.is_map else every
         self.parameters = batch.parameters.T
@@ -107,11 +111,17 @@ class Orbits:
         self.scale, self.of_rate = self.scale[:, chosen], self.of_rate[:, chosen]
         self.orders = None if self.orders is None else self.orders[:, chosen]
 
+    def with_tangent(self, chosen: np.ndarray, vector: np.ndarray, now: int) -> "Orbits":
+        """A copy of the chosen orbits, which have no tangent vector, with one that begins at step `now`."""
+        twin = copy.copy(self)
+        twin.keep(chosen)
+        tangent = np.zeros_like(twin.state)
+        tangent[VALUES] = tangent[MODES : MODES + 1] = vector[:, None]
+        twin.state, twin.lived = np.concatenate([twin.state, tangent], axis=1), np.full_like(twin.lived, now)
+        return twin
+
     def advance(
-        self,
-        marks: np.ndarray,
-        tail: np.ndarray,
-        middle: int | None = None,
+        self, marks: np.ndarray, tail: np.ndarray | None = None, middle: int | None = None
     ) -> Stretch:
         """Steps from the first of `marks` to the last, leaving the last states in `tail`.
 
@@ -120,6 +130,7 @@ class Orbits:
         _, columns, dimension, count = self.state.shape
         segments, kept = len(marks) - 1, 0 if self.is_map or middle is None else EVENTS
         rings = (count, dimension)
+        tail = np.empty((*rings, 0)) if tail is None else tail
         seen = Stretch(
             np.empty((STATISTICS, math.ceil(segments / EIGHTH), dimension, count)),
             np.empty((segments, columns - 1, count)),

@@ -98,3 +98,14 @@ def test_whole_turns_of_a_pendulum_make_no_new_attractor():
     assert regimes[:, 0].tolist() == ["periodic", "chaotic", "periodic", "chaotic"]
     # At 1.35 it runs to the left or to the right.
     assert (attractors.max(axis=1) + 1).tolist() == [1, 1, 2, 1]
+
+
+def test_an_attractor_keeps_its_number_when_one_before_it_vanishes():
+    """The left well of a tilted double well is lost at a = 0.385."""
+    wells = System("wells", "flow", {"x": "a + b*x - x^3"}, {"a": 0.0, "b": 1.0})
+    line = [(a, 1) for a in (-0.5, 0, 0.3, 0.5, 1)]
+    assert grouped(wells, line, [-2, 2], 0.05)[0].tolist() == [[0, 0], [0, 1], [0, 1], [1, 1], [1, 1]]
+    grid = list(product((0, 0.3, 0.6), (0.7, 1, 2)))
+    attractors = grouped(wells, grid, [-2, 2], 0.05)[0]
+    assert attractors[:, 1].tolist() == [1] * 9
+    assert attractors[:, 0].tolist() == [0, 0, 0, 1, 0, 0, 1, 1, 0]
