@@ -70,27 +70,28 @@ def confusion_by_parameters(connection: Connection, study: str, split: str) -> p
     return fetch_table(connection, query, study=study, split=split)
 
 
-def score_counts(connection: Connection, study: str, split: str, model: str, name: str) -> pa.Table:
-    """Samples of the class `name` and of the others, by falling probability of that class.
+def score_counts(connection: Connection, study: str, split: str, model: str, names: list[str]) -> pa.Table:
+    """For each class `name`: its samples and the others, by falling probability of that class.
 
     Each row joins neighbouring scores, in at most 1,000 steps of rank. Tied scores stay together.
     """
     query = f"""{JUDGED},
         ranked AS (
-            SELECT label = $name AS positive,
-                floor(1000 * percent_rank() OVER (ORDER BY probabilities[$name] DESC)) AS step
-            FROM judged WHERE model = $model
+            SELECT name, label = name AS positive, floor(1000 * percent_rank() OVER falling) AS step
+            FROM judged, (SELECT unnest($names) AS name) WHERE model = $model
+            WINDOW falling AS (PARTITION BY name ORDER BY probabilities[name] DESC)
         )
-        SELECT count(*) FILTER (positive) AS positives, count(*) FILTER (NOT positive) AS negatives
-        FROM ranked GROUP BY step ORDER BY step
+        SELECT name, count(*) FILTER (positive) AS positives, count(*) FILTER (NOT positive) AS negatives
+        FROM ranked GROUP BY name, step ORDER BY step
     """
-    return fetch_table(connection, query, study=study, split=split, model=model, name=name)
+    return fetch_table(connection, query, study=study, split=split, model=model, names=names)
 
 
 def calibration(connection: Connection, study: str, split: str, model: str) -> pa.Table:
     """Mean confidence and accuracy in each tenth of the range of confidence."""
     query = f"""{JUDGED}
-        SELECT avg(confidence) AS confidence, avg((label = predicted)::DOUBLE) AS accuracy
+        SELECT avg(confidence) AS confidence, avg((label = predicted)::DOUBLE) AS accuracy,
+            count(*) AS samples
         FROM judged WHERE model = $model GROUP BY least(floor(10 * judged.confidence), 9) ORDER BY 1
     """
     return fetch_table(connection, query, study=study, split=split, model=model)

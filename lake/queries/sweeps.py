@@ -77,6 +77,15 @@ def regime_counts(connection: Connection, study: str) -> list[Row]:
     return fetch_rows(connection, query, study=study)
 
 
+def continued_orbits(connection: Connection, study: str, sweep: int, duration: float) -> Row:
+    """How many `orbits` ran for longer than `duration`, and the `longest` run."""
+    query = """
+        SELECT count(*) AS orbits, max(horizon) AS longest FROM spectra JOIN grid USING (study, orbit_id)
+        WHERE study = $study AND sweep = $sweep AND method = 'full-memory' AND horizon > 1.001 * $duration
+    """
+    return fetch_rows(connection, query, study=study, sweep=sweep, duration=duration)[0]
+
+
 def recordings(connection: Connection, study: str) -> list[Row]:
     """With the simulated `variable` that the study says they measure, if it says."""
     query = """

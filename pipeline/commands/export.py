@@ -9,6 +9,7 @@ from pipeline.commands.options import LakeOption
 from pipeline.commands.output import say
 from pipeline.errors import unknown
 from pipeline.figures.page import FileFormat, Width
+from pipeline.startup import keep_pandas_out_of_arrow
 
 
 def export(
@@ -38,11 +39,17 @@ def export(
     ] = False,
 ) -> None:
     """Write a study's figures, their data, its tables and a methods paragraph."""
-    from pipeline.jobs.export.writing import Options, export_study
+    from pipeline.dynamics.cores import usable_cores
+    from pipeline.jobs.export.drawing import drawing_pool
 
     chosen: list[Any] = [name.strip().lower() for text in formats or ["pdf"] for name in text.split(",")]
     for name in chosen:
         if name not in get_args(FileFormat):
             raise unknown("format", name, get_args(FileFormat))
-    options = Options(chosen, width, orbit or (), at or (), compare, images)
-    print(f"Wrote {len(export_study(study, folder, options, lake, say)):,} files to {folder}")
+    with drawing_pool(usable_cores()) as pool:
+        keep_pandas_out_of_arrow()
+        from pipeline.jobs.export.writing import Options, export_study
+
+        options = Options(list(dict.fromkeys(chosen)), width, orbit or (), at or (), compare, images)
+        written = export_study(study, folder, options, pool, lake, say)
+    print(f"Wrote {len(written):,} files to {folder}")

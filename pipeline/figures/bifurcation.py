@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from pipeline.figures.colours import INK, MAGENTA, NEUTRAL, ORANGE
-from pipeline.figures.cuts import Cut, Measured, coded, coded_attractors, swept_axis
-from pipeline.figures.description import Axis, Figure, Guide, Heatmap, Layer, Line, Panel, Points
-from pipeline.figures.geometry import cell_edges, floor_of
-from pipeline.figures.notation import assignments, method_note, rate_label, sentences, symbol, time_unit
+from pipeline.figures.colours import MAGENTA, NEUTRAL, ORANGE
+from pipeline.figures.cuts import Cut, Measured, coded, coded_attractors, start_names, swept_axis
+from pipeline.figures.description import Axis, Figure, Heatmap, Layer, Panel, Points
+from pipeline.figures.exponents import exponent_panels
+from pipeline.figures.geometry import cell_edges
+from pipeline.figures.notation import method_note, sentences, symbol
 
 Colouring = Literal["regime", "attractor", "start"]
 
-_MOST_EXPONENTS = 6
 _RESOLUTION = 1e-4  # of the diagram's height
 _CHAOS_DIFFERS, _REGIME_DIFFERS = "chaotic in one only", "other difference"
 
@@ -35,7 +35,7 @@ def bifurcation(
     panels = [
         _band(cut, other, differences, measured),
         _diagram(cut, variable, colour, measured),
-        _spectrum(cut, other),
+        *exponent_panels(cut, other),
     ]
     methods = list(cut.outcomes.exponents)
     caption = sentences(
@@ -48,12 +48,6 @@ def bifurcation(
         method_note(cut.kind, methods),
     )
     return Figure(x_axis, panels, caption)
-
-
-def _start_names(cut: Cut) -> list[str]:
-    if cut.y_axis == "start":
-        return [f"start {index + 1:g}" for index in cut.y]
-    return [assignments({cut.y_axis: value}) if cut.y_axis else "start 1" for value in cut.y]
 
 
 def _differences(cut: Cut, other: Cut) -> np.ndarray:
@@ -77,7 +71,7 @@ def _comparison(cut: Cut, other: Cut, differences: np.ndarray) -> str:
 
 def _band(cut: Cut, other: Cut | None, differences: np.ndarray | None, measured: Measured | None) -> Panel:
     alone = cut.name if other else "regime" if measured is None else "simulated"
-    names = _start_names(cut) if cut.y_axis else [alone]
+    names = start_names(cut) if cut.y_axis else [alone]
     codes, colours = coded(cut.outcomes.regime)
     layers: list[Layer] = [Heatmap(cut.x, np.arange(len(names)), codes, "regime", colours, ids=cut.ids)]
 
@@ -114,7 +108,7 @@ def _distinct(peaks: np.ndarray) -> np.ndarray:
 def _diagram(cut: Cut, variable: str, colour: Colouring, measured: Measured | None) -> Panel:
     if colour == "start":
         codes = np.indices(cut.ids.shape)[0]
-        colours = dict(zip(_start_names(cut), cycle(NEUTRAL)))
+        colours = dict(zip(start_names(cut), cycle(NEUTRAL)))
     elif colour == "attractor":
         codes, colours = coded_attractors(cut.outcomes, with_regime=False)
     else:
@@ -141,39 +135,3 @@ def _diagram(cut: Cut, variable: str, colour: Colouring, measured: Measured | No
     if measured and (drawn := np.isfinite(measured.peaks)).any():
         layers.append(Points(measured.x[drawn.nonzero()[0]], measured.peaks[drawn], "measured", size=1.6))
     return Panel(Axis(f"{'iterates' if cut.kind == 'map' else 'maxima'} of {symbol(variable)}"), layers, 0.56)
-
-
-def _bounded(cut: Cut) -> dict[str, np.ndarray]:
-    diverged = (cut.outcomes.regime == "diverged")[..., None]
-    return {method: np.where(diverged, np.nan, values) for method, values in cut.outcomes.exponents.items()}
-
-
-def _spectrum(cut: Cut, other: Cut | None) -> Panel:
-    """The first start's exponents by each method, then λ₁ alone of other starts and the other study."""
-    spectra, colours = _bounded(cut), (INK, *NEUTRAL)
-    curves = []
-    for index, (method, exponents) in enumerate(spectra.items()):
-        for k, values in enumerate(exponents[0].T[:_MOST_EXPONENTS]):
-            short = symbol(f"lambda{k + 1}")
-            name, width = f"{short}, {method}" if len(spectra) > 1 else short, 0.6 if k or index else 0.7
-            curves.append(Line(cut.x, values, name, colours[k], width, index > 0, method if index else short))
-    first = next(iter(spectra.values()))
-    spare = cycle(colours[min(first.shape[-1], _MOST_EXPONENTS) :])
-    for name, exponents in zip(_start_names(cut)[1:], first[1:], strict=True):
-        curves.append(Line(cut.x, exponents[:, 0], f"λ₁, {name}", next(spare), 0.5))
-    if other:
-        lambda1 = next(iter(_bounded(other).values()))[0, :, 0]
-        curves.append(Line(other.x, lambda1, f"λ₁, {other.name}", next(spare), 0.7))
-    label = rate_label("λ", time_unit(cut.kind))
-    layers = [replace(curve, marked=len(curve.x) < 20) for curve in curves]
-    return Panel(Axis(label, limits=_exponent_limits(curves)), [Guide(), *layers], height=0.4)
-
-
-def _exponent_limits(curves: list[Line]) -> tuple[float, float] | None:
-    finite = [values for curve in curves if len(values := curve.y[np.isfinite(curve.y)])]
-    if not finite:
-        return None
-    high = max(0, *(float(values.max()) for values in finite))
-    low = min(0, *(floor_of(values, high) for values in finite))
-    margin = 0.06 * (high - low) or 1.0
-    return low - margin, high + margin

@@ -78,6 +78,7 @@ class Heatmap:
     name: str = ""  # what the values are, with the unit
     categories: dict[str, str] | None = None  # name -> colour
     scale: Literal["magnitude", "signed", "share"] = "magnitude"
+    floor: float = -np.inf  # values below it don't stretch a signed scale
     counts: np.ndarray | None = None  # written in the cells
     ids: np.ndarray | None = None
 

@@ -75,7 +75,7 @@ def colour_stops(heatmap: Heatmap) -> tuple[float, float, list[tuple[float, str]
     if heatmap.scale == "share" or not finite.size:
         low, high = 0.0, 1.0
     elif heatmap.scale == "signed":
-        low, high = floor_of(finite, finite.max()), float(finite.max())
+        low, high = max(heatmap.floor, floor_of(finite, finite.max())), float(finite.max())
         least = max(-low, high) / 10 or 1.0  # so that rounding errors on one side of zero stay pale
         low, high = min(low, -least), max(high, least)
         positions = np.interp(positions, [0, 0.5, 1], [0, low / (low - high), 1])

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
-
 from pipeline.figures.colours import REGIME_COLOURS
 from pipeline.figures.cuts import Cut, coded, coded_attractors, swept_axis
 from pipeline.figures.description import Figure, Heatmap, Panel
@@ -15,10 +13,9 @@ MapValue = Literal["regime", "lambda1", "attractor"]
 def sweep_map(cut: Cut, value: MapValue = "regime") -> Figure:
     outcomes = cut.outcomes
     if value == "lambda1":
-        method, exponents = next(iter(outcomes.exponents.items()))
-        lambda1 = np.where(outcomes.regime == "diverged", np.nan, exponents[..., 0])
-        label = rate_label("λ₁", time_unit(cut.kind))
-        layers = [Heatmap(cut.x, cut.y, lambda1, label, scale="signed", ids=cut.ids)]
+        method, exponents = next(iter(outcomes.bounded_exponents().items()))
+        label, floor = rate_label("λ₁", time_unit(cut.kind)), cut.fractional_floor(method, 1)
+        layers = [Heatmap(cut.x, cut.y, exponents[..., 0], label, scale="signed", floor=floor, ids=cut.ids)]
         codes, colours = coded(outcomes.regime, {"diverged": REGIME_COLOURS["diverged"]})
         layers += [Heatmap(cut.x, cut.y, codes, "regime", colours, ids=cut.ids)] if colours else []
         caption = [f"Largest Lyapunov exponent of {cut.subject}.", cut.note, method_note(cut.kind, [method])]

@@ -4,10 +4,13 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 
-GREEK = {unicodedata.name(letter).split()[-1].lower(): letter for letter in "αβγδεζηθικμνξπρστφχψω"}
+GREEK = {unicodedata.name(letter).split()[-1].lower(): letter for letter in "αβγδεζηθικμνξπρστυφχψω"}
 GREEK["lambda"] = "λ"
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+GREEK |= {name.capitalize(): letter.upper() for name, letter in GREEK.items() if letter in "γδθλξπσφψω"}
+_LOWERED = dict(zip("0123456789aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True))
+_INDEXED = re.compile(r"([^\W\d_]+)(?:_([^\W_]{1,3})|([0-9]*))")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TOKEN = re.compile(r"[\d.]+(?:[eE][-+−]?\d+)?|\w+|\*\*|[<>=!]=|&&|\|\||\S")
 _SIGNS = {"-": "−", "–": "−", "**": "^", "×": "*", "·": "*", "⋅": "*", "∗": "*", "<=": "≤", ">=": "≥"}
@@ -17,18 +20,33 @@ _BETWEEN_TERMS = {"+", "−", "<", ">", "≤", "≥", "==", "!=", "and", "or", "
 def symbol(name: str) -> str:
     """A variable, parameter or swept axis as a paper writes it: rho as ρ, x1 as x₁, start.x as x(0)."""
     prefix, _, variable = name.partition(".")
-    if variable:
-        return f"{symbol(variable)}(0)" if prefix == "start" else f"{prefix} of {symbol(variable)}"
-    stem = name.rstrip("0123456789")
-    return GREEK.get(stem, stem) + name[len(stem) :].translate(_SUBSCRIPTS)
+    if variable and prefix in ("start", "order"):
+        return f"{symbol(variable)}(0)" if prefix == "start" else f"order of {symbol(variable)}"
+    if not (parts := _INDEXED.fullmatch(name)):
+        return name
+    stem, index = GREEK.get(parts[1], parts[1]), parts[2] or parts[3]
+    # Unicode lacks some lowered letters.
+    return stem + ("".join(map(_LOWERED.__getitem__, index)) if set(index) <= set(_LOWERED) else f"_{index}")
+
+
+def number(value: float) -> str:
+    """To ten digits, or as the simple fraction that it is, such as 8/3."""
+    text = f"{value + 0.0:.10g}"
+    if (
+        math.isfinite(value)
+        and float(text) != value
+        and float(fraction := Fraction(value).limit_denominator(9)) == value
+    ):
+        text = str(fraction) if fraction.denominator > 1 else text
+    return re.sub("^-", "−", text)
 
 
 def assignments(values: Mapping[str, float]) -> str:
-    return ", ".join(f"{symbol(name)} = {value:.10g}" for name, value in values.items())
+    return ", ".join(f"{symbol(name)} = {number(value)}" for name, value in values.items())
 
 
 def coordinates(values: Iterable[float]) -> str:
-    return "(" + ", ".join(f"{value:.10g}" for value in values) + ")"
+    return "(" + ", ".join(map(number, values)) + ")"
 
 
 def formula(typed: str) -> str:

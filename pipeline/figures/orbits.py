@@ -40,7 +40,7 @@ def series(
 
 
 def portrait(
-    signals: Mapping[str, np.ndarray], dots: bool = False, colour: str = INK, around: np.ndarray | None = None
+    signals: Mapping[str, np.ndarray], dots: bool, colour: str, width: float, around: np.ndarray | None
 ) -> Figure:
     """Of two or three variables. `around` (variable, time) is the orbit that a section is cut from."""
     x, y, *z = signals.values()
@@ -60,8 +60,8 @@ def portrait(
             )
     x_axis, y_axis, *z_axis = axes
     size = float(np.clip(40 / np.sqrt(distinct or 1), 0.7, 4))
-    marks = Points(x, y, "", colour, size, z=depth) if dots else Line(x, y, "", colour, 0.3, z=depth)
-    return Figure(x_axis, [Panel(y_axis, [marks], 0.8, z_axis[0] if z else None)], "Phase portrait.")
+    marks = Points(x, y, "", colour, size, z=depth) if dots else Line(x, y, "", colour, width, z=depth)
+    return Figure(x_axis, [Panel(y_axis, [marks], 0.8, z_axis[0] if z else None)])
 
 
 def cobweb(
@@ -108,9 +108,11 @@ def power_spectrum(
     # A solver's step is far shorter than the motion, which would crowd into the first few hundredths.
     share = np.cumsum(power) / (power.sum() or 1)
     shown = slice(1, max(32, 3 * int(np.searchsorted(share, 0.999))))
-    floor = power.max() * 10.0**-_DECADES or np.finfo(float).tiny
-    curve = Line(frequencies[shown], np.maximum(power[shown], floor), "", colour, 0.6)
-    panel = Panel(Axis(f"power density of {symbol(name)}", log=True), [curve])
+    frequencies, power = frequencies[shown], np.maximum(power[shown], np.finfo(float).tiny)
+    floor = power.max(initial=0) * 10.0**-_DECADES
+    limits = (floor, 4 * power.max()) if (power < floor).any() else None
+    curve = Line(frequencies, power, "", colour, 0.6)
+    panel = Panel(Axis(f"power density of {symbol(name)}", log=True, limits=limits), [curve])
     return Figure(Axis(rate_label("frequency", time_unit)), [panel], "Power spectrum.")
 
 

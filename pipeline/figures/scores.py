@@ -6,11 +6,13 @@ from itertools import cycle
 import numpy as np
 
 from pipeline.figures.colours import PALETTE, colours_of
-from pipeline.figures.description import Axis, Figure, Guide, Heatmap, Layer, Line, Panel
+from pipeline.figures.description import Axis, Figure, Guide, Heatmap, Layer, Line, Panel, Points
+from pipeline.figures.notation import sentences
 
 Curve = tuple[np.ndarray, np.ndarray]
 
 _UNIT = (-0.02, 1.02)
+_LEAST_IN_BIN = 5  # fewer samples give an accuracy that is mostly chance
 
 
 def confusion_matrix(classes: Sequence[str], counts: np.ndarray) -> Figure:
@@ -41,13 +43,18 @@ def roc(curves: Mapping[str, Curve]) -> Figure:
     )
 
 
-def calibration(curves: Mapping[str, Curve]) -> Figure:
-    """Each bin's mean confidence and accuracy, by name."""
-    layers: list[Layer] = [
-        Line(*curve, name, colour, marked=True)
-        for (name, curve), colour in zip(curves.items(), cycle(PALETTE))
-    ]
-    caption = "Calibration: a model whose confidence can be trusted lies on the diagonal."
+def calibration(bins: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Figure:
+    """Each bin's mean confidence, accuracy and number of samples, by name."""
+    layers: list[Layer] = []
+    for (name, (confidence, accuracy, samples)), colour in zip(bins.items(), cycle(PALETTE)):
+        full = samples >= _LEAST_IN_BIN
+        layers.append(Line(confidence[full], accuracy[full], name, colour, marked=True))
+        if not full.all():
+            layers.append(Points(confidence[~full], accuracy[~full], name, colour, marker="ring"))
+    caption = sentences(
+        "Calibration, by tenths of confidence: a model whose confidence can be trusted lies on the diagonal.",
+        f"Rings have fewer than {_LEAST_IN_BIN} samples." * (len(layers) > len(bins)),
+    )
     return _unit_square("confidence", "accuracy", layers, caption)
 
 

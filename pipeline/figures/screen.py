@@ -15,7 +15,6 @@ Spec = dict[str, Any]
 _PIXELS_PER_HEIGHT, _GAP, _MARGINS = 440, 14, 100
 _PIXELS_PER_POINT = 1.8
 _BINS = 1500
-_MOST_AS_SVG = 4000  # WebGL is slow to start, and a page has few contexts
 _SYMBOLS = {"dot": "circle", "ring": "circle-open", "cross": "x"}
 _FAINT = "rgba(128, 128, 128, 0.6)"
 
@@ -49,7 +48,7 @@ def _ids(ids: np.ndarray | None) -> Spec:
 def _scatter(x: np.ndarray, y: np.ndarray, z: np.ndarray | None = None) -> Spec:
     if z is not None:
         return {"type": "scatter3d", "x": _numbers(x), "y": _numbers(y), "z": _numbers(z)}
-    return {"type": "scattergl" if len(x) > _MOST_AS_SVG else "scatter", "x": _numbers(x), "y": _numbers(y)}
+    return {"type": "scatter", "x": _numbers(x), "y": _numbers(y)}
 
 
 class _Traces:
@@ -118,7 +117,6 @@ class _Traces:
             return _scatter(layer.x, layer.y) | {"type": "bar", "marker": {"color": colour}}
         outline = _scatter(np.r_[layer.x, layer.x[::-1]], np.r_[layer.low, layer.high[::-1]])
         return outline | {
-            "type": "scatter",
             "mode": "none",
             "fill": "toself",
             "fillcolor": colour,

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from pipeline.imaging import kinds
 from pipeline.imaging.scaling import unit_range
 from pipeline.imaging.settings import ImageSettings
 
@@ -37,8 +35,8 @@ def read_images(paths: Sequence[Path | str], size: int | None = None) -> np.ndar
 
 
 def _palette_image(signal: ArrayLike, settings: ImageSettings) -> Image.Image:
-    kind = import_module(f"{kinds.__name__}.{settings.kind.replace('-', '_')}")
+    kind = settings.module
     values, _ = unit_range(signal)
-    image = Image.fromarray(kind.draw(values, settings.size or kind.SIZE, settings))
+    image = Image.fromarray(kind.draw(values, settings.side, settings))
     image.putpalette(kind.COLOURS.tobytes())
     return image

@@ -1,7 +1,9 @@
 """How a signal is turned into an image."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from pkgutil import iter_modules
+from types import ModuleType
 
 from pipeline.errors import InputError, unknown
 from pipeline.imaging import kinds
@@ -50,3 +52,11 @@ class ImageSettings:
             from pipeline.imaging.wavelets import load_wavelet
 
             load_wavelet(self.wavelet)
+
+    @property
+    def module(self) -> ModuleType:
+        return import_module(f"{kinds.__name__}.{self.kind.replace('-', '_')}")
+
+    @property
+    def side(self) -> int:
+        return self.size or self.module.SIZE

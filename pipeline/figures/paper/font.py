@@ -4,6 +4,7 @@ Matplotlib reads a font's whole tables again to embed it in each PDF, which take
 """
 
 import uuid
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from matplotlib.font_manager import fontManager
 from pipeline.cache import cache_folder
 
 _FAMILY, _WHOLE = "LyapscopeSans", "DejaVu Sans"
-_CHARACTERS = "20-7E A0-FF 391-3C9 2013 2026 2070-208E 2212"  # Latin, Greek, and raised and lowered digits
+_CHARACTERS = "20-7E A0-FF 391-3C9 1D62-1D65 2013 2026 2070-209C 2212 2C7C"  # Latin, Greek, and scripts
 _NAME_IDS = (1, 4, 6, 16)  # family, full, PostScript and typographic family names
 
 
@@ -37,7 +38,9 @@ def _write(path: Path) -> None:
 @cache
 def font_families() -> list[str]:
     """For matplotlib's `font.family`. A character that the first lacks comes from the second."""
-    path = cache_folder("fonts") / f"{_FAMILY}-{matplotlib.__version__}.ttf"
+    path = (
+        cache_folder("fonts") / f"{_FAMILY}-{matplotlib.__version__}-{zlib.crc32(_CHARACTERS.encode())}.ttf"
+    )
     if not path.exists():
         _write(path)
     fontManager.addfont(path)

@@ -8,7 +8,7 @@ from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullFormatt
 
 from pipeline.figures.description import Axis, Heatmap
 from pipeline.figures.geometry import colour_stops, named_ticks
-from pipeline.figures.notation import power_of_ten
+from pipeline.figures.notation import number, power_of_ten
 from pipeline.figures.paper.marks import coloured, draw_picture
 from pipeline.figures.paper.style import TEXT, width_of
 
@@ -33,6 +33,7 @@ def _set_ticks(ruler: Any, axis: Axis, most: int) -> list[str]:
         few_decades = high < 30 * low
         locator = LogLocator(subs=(1, 2, 3, 5) if few_decades else (1,), numticks=most)
         places = _within(locator.tick_values(low, high), low, high)
+        places = places if len(places) > 1 or not few_decades else _round_places(low, high, most)
         ruler.set_major_formatter(lambda value, _: f"{value:g}" if few_decades else power_of_ten(value))
         ruler.set_minor_formatter(NullFormatter())
         between = _within(LogLocator(subs=range(2, 10), numticks=9).tick_values(low, high), low, high)
@@ -81,7 +82,7 @@ def draw_colour_bar(axes: Any, heatmap: Heatmap) -> list[str]:
         axes.fill([0, 0.5, 1], [0, -0.04, 0], color=shades[0] / 255, linewidth=0, clip_on=False)
     sides = [_round_places(*side, 4 if signed else 7) for side in pairwise(ends)]
     values = np.unique(np.concatenate(sides))
-    texts = [f"{value + 0:.10g}".replace("-", "−") for value in values]
+    texts = [number(float(f"{value:.10g}")) for value in values]
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.xaxis.set_visible(False)
     axes.yaxis.set_ticks_position("right")

@@ -14,7 +14,8 @@ from pipeline.figures.tables import Table
 from pipeline.jobs.export.folder import safe_name, safe_names
 from pipeline.jobs.figures import scores
 from pipeline.jobs.figures.attractors import attractors_figure
-from pipeline.jobs.figures.orbits import equilibria_at, orbit_figure, orbit_views
+from pipeline.jobs.figures.equilibria import equilibria_at
+from pipeline.jobs.figures.orbits import orbit_figure, orbit_views
 from pipeline.jobs.figures.sources import StoredSweep
 from pipeline.jobs.figures.sweeps import (
     MOST_OVERLAID,
@@ -22,6 +23,7 @@ from pipeline.jobs.figures.sweeps import (
     diagram_figure,
     held_places,
     map_figure,
+    place_of,
     points_at,
     ranked_axes,
 )
@@ -67,7 +69,7 @@ def sweep_items(source: StoredSweep, fixed: dict[str, float], compare: StoredSwe
 
 
 def _equilibria(source: StoredSweep, points: np.ndarray | list[int]) -> Table:
-    return equilibria_at(source.settings.expand(source.system).batch.take(points), list(source.axes))
+    return equilibria_at(source.grid.batch.take(points), list(source.axes))
 
 
 def _equilibria_along(source: StoredSweep, x: str, fixed: dict[str, float]) -> Table:
@@ -84,7 +86,7 @@ def orbit_items(source: StoredSweep, chosen: Sequence[int] | None) -> Iterator[I
         orbit = source.orbit(point)
         places = zip(source.axes.items(), np.unravel_index(point, source.shape), strict=True)
         at = {name: values[place] for (name, values), place in places}
-        where = [f"{name}_{value + (name == 'start'):.10g}" for name, value in at.items()]
+        where = [f"{name}_{value:.15g}" for name, value in place_of(source, point).items()]
         folder = safe_name("-".join([orbit.facts["regime"], *where]))
         for view in orbit_views(orbit):
             yield f"{folder}/{view}", partial(orbit_figure, orbit, view)

@@ -97,13 +97,18 @@ class Folder:
         for name in self.names:
             (self.draft / name).replace(self.path / name)
 
+    def left_over(self) -> list[str]:
+        """Our untouched files that this export didn't write."""
+        earlier = {stamp.partition(" ")[2] for stamp in self.stamps} - set(self.names)
+        # Only what is found in the folder: the ledger could name a path that leads out of it.
+        found = (file.relative_to(self.path).as_posix() for file in self.path.rglob("*")) if earlier else ()
+        return sorted(name for name in found if name in earlier and self._is_ours(name))
+
     def remove_stale(self, subfolder: str) -> None:
-        """Our untouched files there that this export didn't write."""
-        for file in sorted((self.path / subfolder).rglob("*")):
-            name = file.relative_to(self.path).as_posix()
-            if name not in self.names and self._is_ours(name):
-                file.unlink()
-                remove_if_empty(file.parent)
+        for name in self.left_over():
+            if name.startswith(f"{subfolder}/"):
+                (self.path / name).unlink()
+                remove_if_empty((self.path / name).parent)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A methods section, made from a study's settings and what it really ran."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import Any
@@ -16,6 +17,7 @@ from pipeline.figures.notation import (
     formula,
     listing,
     method_note,
+    number,
     sentences,
     symbol,
 )
@@ -49,9 +51,14 @@ def methods_text(connection: Connection, study: str) -> str:
 
 def _values(values: np.ndarray) -> str:
     if len(values) <= _MOST_LISTED:
-        return "the values " + listing([f"{value:.10g}" for value in values])
-    even = "evenly spaced " * bool(np.allclose(np.diff(values), values[1] - values[0], atol=0))
-    return f"{len(values):,} {even}values from {values[0]:.10g} to {values[-1]:.10g}"
+        return "the values " + listing(list(map(number, values)))
+    values = np.sort(values)
+    spacing = ""
+    if np.allclose(np.diff(values), values[1] - values[0], atol=0):
+        spacing = "evenly spaced "
+    elif values[0] > 0 and np.allclose(values[1:] / values[:-1], values[1] / values[0], rtol=1e-9):
+        spacing = "logarithmically spaced "
+    return f"{len(values):,} {spacing}values from {number(values[0])} to {number(values[-1])}"
 
 
 def _per_variable(key: str, setting: Any, columns: np.ndarray, source: StoredSweep) -> str:
@@ -67,7 +74,7 @@ def _per_variable(key: str, setting: Any, columns: np.ndarray, source: StoredSwe
     for name, column in zip(source.variables, columns.T, strict=True):
         tied = setting if isinstance(setting, str) else given.get(name)
         varying = symbol(tied if isinstance(tied, str) else f"{key}.{name}")
-        parts.append(varying if np.ptp(column) else f"{column[0]:.10g}")
+        parts.append(varying if np.ptp(column) else number(column[0]))
     return f"({', '.join(parts)})"
 
 
@@ -78,14 +85,15 @@ def _orders(source: StoredSweep, grid: Grid) -> str:
     if "order" in grid.axes:
         return "D is the Caputo derivative, of one order for all variables."
     if not np.ptp(orders):
-        return f"D is the Caputo derivative of order {orders[0, 0]:.10g}."
+        return f"D is the Caputo derivative of order {number(orders[0, 0])}."
+    if isinstance(source.settings.order, str):
+        return f"D is the Caputo derivative of order {symbol(source.settings.order)}."
     listed = _per_variable("order", source.settings.order, orders, source)
     return f"D is the Caputo derivative, of orders {listed} for ({', '.join(map(symbol, source.variables))})."
 
 
 def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bibliography) -> Iterator[str]:
-    system = source.system
-    grid = source.settings.expand(system)
+    system, grid = source.system, source.grid
     batch = grid.batch
     side = {"map": "{}(n+1)", "ode": "d{}/dt", "fractional": "D {}"}[source.kind]
     equations = "; ".join(
@@ -100,7 +108,7 @@ def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bib
     if held := {name: grid.values[name][0] for name in system.parameters if name not in grid.axes}:
         yield f"The fixed parameters were {assignments(held)}."
     swept = [
-        f"{symbol(name)} over {_values(np.array(list(dict.fromkeys(grid.values[name].tolist()))))}"
+        f"{symbol(name)} over {_values(np.unique(grid.values[name]))}"
         for name in grid.axes
         if name != "start"
     ]
@@ -126,13 +134,17 @@ def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bib
         )
     if batch.discard:
         yield f"The first {batch.discard:,} steps were left out of the exponents as a transient."
+    row = queries.continued_orbits(source.connection, source.name, source.number, batch.steps * batch.step)
+    if continued := row["orbits"]:
+        end = ("{:,.0f} iterations" if source.kind == "map" else "t = {:.10g}").format(row["longest"])
+        yield f"For the exponents and labels, {continued:,} of the runs were continued, at most to {end}."
 
 
 def _exponent_sentences(settings: Row, kinds: set[str], works: Bibliography) -> Iterator[str]:
     methods, interval = settings["lyapunov"]["method"], settings["lyapunov"]["interval"]
     yield (
         "Lyapunov exponents were computed from the tangent equations with repeated "
-        f"QR factorisation{works.cite('exponents')}."
+        f"orthonormalisation{works.cite('exponents')}."
     )
     if "fractional" not in kinds:
         return
@@ -175,7 +187,9 @@ def _regime_sentences(
         )
     if counts:
         outcomes = listing([f"{row['orbits']:,} {row['regime']}" for row in counts])
-        yield f"The labels were: {outcomes}."
+        distinct = sum(row["orbits"] for row in counts)
+        shared = distinct < sum(math.prod(source.shape) for source in sources)
+        yield f"The labels{f' of the {distinct:,} different orbits' * shared} were: {outcomes}."
         flagged = {
             flag: sum(row[flag] or 0 for row in counts)
             for flag in ("hyperchaotic", "transient", "step_sensitive")
@@ -187,17 +201,17 @@ def _regime_sentences(
         if rule["rule"] == "converged" and rule["check_step"] and kinds != {"map"}:
             yield (
                 "When the flows were integrated again at a quarter of the step, "
-                f"{flagged['step_sensitive']:,} started or stopped being chaotic or diverged."
+                f"{flagged['step_sensitive'] or 'none'} started or stopped being chaotic or diverged."
             )
     if any(source.start_axes for source in sources):
         yield (
             "Orbits at the same parameters were grouped into attractors "
             "by their regime, extent and late peaks."
         )
-    if kinds != {"map"} and not all(source.system.forced for source in sources):
+    if any(source.kind != "map" and not source.system.forced for source in sources):
         yield (
-            "Equilibria were found by Newton's method, and the order below which each is stable follows from "
-            f"Matignon's criterion{works.cite('stability')}."
+            "Equilibria were found by Newton's method from many starts, and the common order below which "
+            f"each is stable follows from Matignon's criterion{works.cite('stability')}."
         )
 
 

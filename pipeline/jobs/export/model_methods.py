@@ -8,7 +8,9 @@ from lake.queries import scores as queries
 from lake.queries.fetch import Connection, Row
 from pipeline.figures.intervals import LEVEL, RESAMPLES
 from pipeline.figures.notation import listing
+from pipeline.imaging.wavelets import MORSE_SYMMETRY, MORSE_TIME_BANDWIDTH
 from pipeline.jobs.export.references import Bibliography
+from pipeline.jobs.study.tables import Images
 
 _TARGETS = {
     "chaotic": "as chaotic or nonchaotic",
@@ -48,6 +50,8 @@ def model_sentences(connection: Connection, study: str, settings: Row, works: Bi
     yield _split_sentence(settings["split"], queries.split_counts(connection, study))
     for base in dict.fromkeys(model["base"] for model in models):
         yield from _base_sentences([model for model in models if model["base"] == base], works)
+    if any(model["head"] != "softmax" for model in models):
+        yield "Settings that are not stated were Lyapscope's defaults."
     if len(models) > 1 and settings["split"]["validation"]:
         yield f"The best model, {models[0]['model']}, was chosen on the validation samples."
     yield (
@@ -67,7 +71,7 @@ def _sample_sentences(samples: Row, curation: list[Row]) -> Iterator[str]:
     yield (
         f"Each of the {sum(row['samples'] for row in curation):,} samples "
         f"is one variable{variables} of one orbit"
-        + (f" from t = {samples['skip']:g} on" if samples["skip"] else "")
+        + (f", without its first {samples['skip']:g} units of time or iterations" if samples["skip"] else "")
         + f"{lengths}, labelled {_TARGETS[samples['target']]}."
     )
     if samples["noise"]:
@@ -81,24 +85,22 @@ def _sample_sentences(samples: Row, curation: list[Row]) -> Iterator[str]:
 
 
 def _image_sentences(images: Row, kinds: list[str], works: Bibliography) -> Iterator[str]:
-    from pipeline.imaging.render import render
-    from pipeline.imaging.settings import ImageSettings
-
     for kind in kinds:
-        settings = ImageSettings(kind, **{key: value for key, value in images.items() if key != "kinds"})
-        morse = settings.wavelet == "morse"
-        wavelet = (
-            f"Morse wavelet{works.cite('morse')} of symmetry 3 and time-bandwidth 60"
-            if morse and kind == "scalogram"
-            else f"{settings.wavelet} wavelet"
+        settings = Images(**images).of_kind(kind)
+        yield f"Each sample was drawn as {_PICTURES.get(kind, kind)} of {_size(settings.side)} pixels."
+        if kind != "scalogram":
+            continue
+        wavelet = f"{settings.wavelet} wavelet"
+        if settings.wavelet == "morse":
+            shape = f"symmetry {MORSE_SYMMETRY} and time-bandwidth {MORSE_TIME_BANDWIDTH}"
+            wavelet = f"Morse wavelet{works.cite('morse')} of {shape}"
+        scale = (
+            f"logarithmic scale spanning {settings.decibels:g} dB" if settings.decibels else "linear scale"
         )
-        detail = f" ({wavelet}, {settings.voices} voices per octave)" if kind == "scalogram" else ""
-        if kind == "scalogram" and images.get("taper"):
-            detail += " after a Hann window"
-        if kind == "scalogram" and images.get("decibels"):
-            detail += f", on a logarithmic scale spanning {images['decibels']:g} dB,"
-        size = len(render(range(64), settings))
-        yield f"Each sample was drawn as {_PICTURES.get(kind, kind)}{detail} of {size} × {size} pixels."
+        yield (
+            f"It shows the magnitude of the transform by the {wavelet}, at {settings.voices} voices per "
+            f"octave, {'after a Hann window, ' * settings.taper}on a {scale}."
+        )
 
 
 def _split_sentence(split: Row, counts: dict[str, int]) -> str:
@@ -166,4 +168,5 @@ def _training(network: Row) -> str:
     )
     augment = f", with augmentation ({', '.join(network['augment'])})" if network["augment"] else ""
     optimiser = "AdamW" if network["weight_decay"] else "Adam"
-    return f"It was trained by {optimiser} ({details}, seed {network['seed']}) for {length}{augment}."
+    trained = "It" if network["network"] == "vit" or network["fine_tune"] else "Only its dense head"
+    return f"{trained} was trained by {optimiser} ({details}, seed {network['seed']}) for {length}{augment}."

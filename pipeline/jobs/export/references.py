@@ -1,25 +1,28 @@
 """The works that a methods paragraph can cite."""
 
+_CVPR = "IEEE Conference on Computer Vision and Pattern Recognition"
+_ICLR = "International Conference on Learning Representations"
 _VGG = (
     "K. Simonyan and A. Zisserman",
     "Very deep convolutional networks for large-scale image recognition",
-    "ICLR (2015), arXiv:1409.1556",
+    f"{_ICLR} (2015), arXiv:1409.1556",
 )
 REFERENCES = {
     "predictor-corrector": (
         "K. Diethelm, N. J. Ford and A. D. Freed",
         "A predictor-corrector approach for the numerical solution of fractional differential equations",
-        "Nonlinear Dynamics 29, 3-22 (2002)",
+        "Nonlinear Dynamics 29, 3-22 (2002), doi:10.1023/A:1016592219341",
     ),
     "exponents": (
         "G. Benettin, L. Galgani, A. Giorgilli and J.-M. Strelcyn",
-        "Lyapunov characteristic exponents for smooth dynamical systems and for Hamiltonian systems",
-        "Meccanica 15, 9-30 (1980)",
+        "Lyapunov characteristic exponents for smooth dynamical systems and for Hamiltonian systems; "
+        "a method for computing all of them. Part 2: Numerical application",
+        "Meccanica 15, 21-30 (1980), doi:10.1007/BF02128237",
     ),
     "restart": (
         "M.-F. Danca and N. Kuznetsov",
         "Matlab code for Lyapunov exponents of fractional-order systems",
-        "International Journal of Bifurcation and Chaos 28, 1850067 (2018)",
+        "International Journal of Bifurcation and Chaos 28, 1850067 (2018), doi:10.1142/S0218127418500670",
     ),
     "stability": (
         "D. Matignon",
@@ -29,42 +32,51 @@ REFERENCES = {
     "morse": (
         "J. M. Lilly and S. C. Olhede",
         "Generalized Morse wavelets as a superfamily of analytic wavelets",
-        "IEEE Transactions on Signal Processing 60, 6036-6041 (2012)",
+        "IEEE Transactions on Signal Processing 60, 6036-6041 (2012), doi:10.1109/TSP.2012.2210890",
     ),
     "vit": (
         "A. Dosovitskiy et al.",
         "An image is worth 16x16 words: transformers for image recognition at scale",
-        "ICLR (2021), arXiv:2010.11929",
+        f"{_ICLR} (2021), arXiv:2010.11929",
     ),
     "densenet121": (
-        "G. Huang et al.",
+        "G. Huang, Z. Liu, L. van der Maaten and K. Q. Weinberger",
         "Densely connected convolutional networks",
-        "CVPR (2017), arXiv:1608.06993",
+        f"{_CVPR} (2017), doi:10.1109/CVPR.2017.243",
     ),
     "vgg16": _VGG,
     "vgg19": _VGG,
     "inceptionv3": (
-        "C. Szegedy et al.",
+        "C. Szegedy, V. Vanhoucke, S. Ioffe, J. Shlens and Z. Wojna",
         "Rethinking the Inception architecture for computer vision",
-        "CVPR (2016), arXiv:1512.00567",
+        f"{_CVPR} (2016), doi:10.1109/CVPR.2016.308",
     ),
     "mobilenetv2": (
-        "M. Sandler et al.",
+        "M. Sandler, A. Howard, M. Zhu, A. Zhmoginov and L.-C. Chen",
         "MobileNetV2: inverted residuals and linear bottlenecks",
-        "CVPR (2018), arXiv:1801.04381",
+        f"{_CVPR} (2018), doi:10.1109/CVPR.2018.00474",
     ),
     "xception": (
         "F. Chollet",
         "Xception: deep learning with depthwise separable convolutions",
-        "CVPR (2017), arXiv:1610.02357",
+        f"{_CVPR} (2017), doi:10.1109/CVPR.2017.195",
     ),
-    "random-forest": ("L. Breiman", "Random forests", "Machine Learning 45, 5-32 (2001)"),
+    "random-forest": (
+        "L. Breiman",
+        "Random forests",
+        "Machine Learning 45, 5-32 (2001), doi:10.1023/A:1010933404324",
+    ),
     "extra-trees": (
         "P. Geurts, D. Ernst and L. Wehenkel",
         "Extremely randomized trees",
-        "Machine Learning 63, 3-42 (2006)",
+        "Machine Learning 63, 3-42 (2006), doi:10.1007/s10994-006-6226-1",
     ),
-    "xgboost": ("T. Chen and C. Guestrin", "XGBoost: a scalable tree boosting system", "KDD, 785-794 (2016)"),
+    "xgboost": (
+        "T. Chen and C. Guestrin",
+        "XGBoost: a scalable tree boosting system",
+        "ACM SIGKDD International Conference on Knowledge Discovery and Data Mining, 785-794 (2016), "
+        "doi:10.1145/2939672.2939785",
+    ),
 }
 
 

@@ -1,6 +1,8 @@
 """Exporting a study."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,14 +20,17 @@ from pipeline.figures.page import FileFormat, Width
 from pipeline.figures.tables import Table
 from pipeline.jobs.export import contents
 from pipeline.jobs.export.choices import chosen_points, read_values
+from pipeline.jobs.export.drawing import draw
 from pipeline.jobs.export.folder import Folder, filling, safe_name, safe_names
 from pipeline.jobs.export.methods import methods_text
-from pipeline.jobs.figures.files import figure_file, figure_files, table_file
+from pipeline.jobs.figures.files import figure_file, table_file
 from pipeline.jobs.figures.sources import StoredSweep
 from pipeline.jobs.figures.sweeps import comparable_sweeps, ranked_axes
 
 _IMAGES = "images"
-_MOST_LATEX_ROWS = 100
+_MOST_LATEX_ROWS = 200
+_MOST_WAITING = 30_000_000  # bytes of data, of the figures that are not yet drawn
+_MOST_NAMED = 3
 _IN_LATEX = ("model", "accuracy", "macro_f1", "mcc", "auc")  # as many metrics as fit across a page
 
 
@@ -43,6 +48,7 @@ def export_study(
     study: str,
     target: Path,
     options: Options,
+    pool: Executor,
     lake: LakePath = None,
     say: Callable[[str], None] = lambda text: None,
 ) -> list[str]:
@@ -55,35 +61,65 @@ def export_study(
     if not manifests[study].finished:
         say(f"{study} has not finished: exporting what it has so far.")
     with connect(root) as connection, filling(target.expanduser(), study) as folder:
-        captions = []
-        for name, make in _items(connection, study, options, say):
-            try:
-                made = make()
-            except InputError as error:
-                say(f"Left out {name}: {error}")
-                continue
-            if made and (files := _files(made, options)):
-                say(name)
-                captions.append(f"{name}\n{made.caption}\n")
-                for extension, content in files.items():
-                    folder.add(f"{name}.{extension}", content)
+        captions = _add_items(_items(connection, study, options, say), options, pool, folder, say)
         folder.add("captions.txt", "\n".join(captions).encode())
         folder.add("methods.txt", methods_text(connection, study).encode())
         if options.images:
             _add_images(connection, root, folder, say)
     if options.images:
         folder.remove_stale(_IMAGES)  # a relabelled image must not stay under its old class
+    if left := folder.left_over():
+        say(
+            f"{len(left):,} files of an earlier export were not made again, and may be out of date: "
+            + ", ".join([*left[:_MOST_NAMED], *["..."] * (len(left) > _MOST_NAMED)])
+        )
     return list(folder.names)
 
 
-def _files(made: Figure | Table, options: Options) -> dict[str, bytes]:
-    if isinstance(made, Figure):
-        return figure_files(made, options.formats, options.width) | {"csv": figure_file(made, "csv")}
-    if not made.rows:
-        return {}
-    typeset = made.keeping(_IN_LATEX) if "accuracy_low" in made.columns else made
-    latex = {"tex": table_file(typeset, "tex")} if len(made.rows) <= _MOST_LATEX_ROWS else {}
-    return {"csv": table_file(made, "csv")} | latex
+def _add_items(
+    items: Iterable[contents.Item],
+    options: Options,
+    pool: Executor,
+    folder: Folder,
+    say: Callable[[str], None],
+) -> list[str]:
+    """Returns their captions."""
+    captions: list[str] = []
+    waiting: deque[tuple[str, int, Future[dict[str, bytes]]]] = deque()
+
+    def add(name: str, files: dict[str, bytes]) -> None:
+        for extension, content in files.items():
+            folder.add(f"{name}.{extension}", content)
+
+    def collect(most: int) -> None:
+        while waiting and (waiting[0][2].done() or sum(size for _, size, _ in waiting) > most):
+            name, _, drawing = waiting.popleft()
+            add(name, drawing.result())
+
+    for name, make in items:
+        try:
+            made = make()
+        except InputError as error:
+            say(f"Left out {name}: {error}")
+            continue
+        if isinstance(made, Figure):
+            add(name, {"csv": (data := figure_file(made, "csv"))})
+            if options.formats:
+                waiting.append((name, len(data), pool.submit(draw, made, options.formats, options.width)))
+            collect(_MOST_WAITING)
+        elif made and made.rows:
+            add(name, _table_files(made))
+        else:
+            continue
+        captions.append(f"{name}\n{made.caption}\n")
+    collect(-1)
+    return captions
+
+
+def _table_files(table: Table) -> dict[str, bytes]:
+    typeset = table.keeping(_IN_LATEX) if "accuracy_low" in table.columns else table
+    latex = {"tex": table_file(typeset, "tex")} if len(table.rows) <= _MOST_LATEX_ROWS else {}
+    return {"csv": table_file(table, "csv")} | latex
 
 
 def _under(folder: str, items: Iterable[contents.Item]) -> Iterator[contents.Item]:
@@ -112,6 +148,7 @@ def _items(
         )
     for source, other in zip(sources, others, strict=True):
         folder = f"sweep-{source.number}-{safe_name(source.system.name)}"
+        say(folder)
         yield from _under(folder, contents.sweep_items(source, fixed, other))
         yield from _under(folder, contents.orbit_items(source, points.get(source.number)))
     yield from _under("models", contents.model_items(connection, study))

@@ -25,7 +25,7 @@ def attractors_figure(source: Source, fixed: Mapping[str, float]) -> Figure | No
     mesh = np.ix_(*(np.arange(len(source.axes[name])) for name in starts))
     points = points_at(source, held | dict(zip(starts, mesh, strict=True))).ravel()
     outcomes = source.outcomes(points, None)
-    if outcomes.attractor.max() < 1:
+    if len(np.unique(outcomes.attractor[outcomes.attractor >= 0])) < 2:
         return None
     codes, colours = coded_attractors(outcomes, with_regime=True)
     plane = [0, min(2, len(source.variables) - 1)]

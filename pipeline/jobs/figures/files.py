@@ -1,13 +1,18 @@
 """Figures and tables as the bytes of a file."""
 
 import io
-from collections.abc import Sequence
 from typing import Literal
 
-from lake.formats import write_csv
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from lake.formats import csv_cell, write_csv
+from pipeline.figures.data import Coded, figure_data
 from pipeline.figures.description import Figure
+from pipeline.figures.latex import to_latex
 from pipeline.figures.page import FileFormat, Width
-from pipeline.figures.tables import Table, figure_table, to_latex
+from pipeline.figures.tables import Table
 
 
 def table_file(table: Table, file_format: Literal["csv", "tex"]) -> bytes:
@@ -18,15 +23,29 @@ def table_file(table: Table, file_format: Literal["csv", "tex"]) -> bytes:
     return text.getvalue().encode()
 
 
-def figure_files(figure: Figure, formats: Sequence[FileFormat], width: Width) -> dict[str, bytes]:
-    if not formats:
-        return {}
-    from pipeline.figures.paper.files import to_files
+def _column(values: np.ndarray | Coded) -> pa.Array:
+    if isinstance(values, Coded):
+        return pa.array(list(map(csv_cell, values.names)), pa.string()).take(values.places)
+    return pa.array(values, mask=~np.isfinite(values))
 
-    return to_files(figure, formats, width)
+
+def _data_file(figure: Figure) -> bytes:
+    """Arrow writes a million numbers several times as fast as the csv module."""
+    blocks = figure_data(figure)
+    names = list(dict.fromkeys(name for block in blocks for name in block))
+    file = io.BytesIO()
+    file.write(table_file(Table(names, []), "csv"))
+    for block in blocks:
+        columns = {name: _column(values) for name, values in block.items()}
+        blank = pa.nulls(len(next(iter(columns.values()))))
+        table = pa.table([columns.get(name, blank) for name in names], names)
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, batch_size=16_384))
+    return file.getvalue()
 
 
 def figure_file(figure: Figure, file_format: FileFormat | Literal["csv"], width: Width = "single") -> bytes:
     if file_format == "csv":
-        return table_file(figure_table(figure), "csv")
-    return figure_files(figure, [file_format], width)[file_format]
+        return _data_file(figure)
+    from pipeline.figures.paper.files import to_files
+
+    return to_files(figure, [file_format], width)[file_format]

@@ -1,20 +1,26 @@
-"""The figures of one orbit, and the equilibria at its parameters."""
+"""The figures of one orbit."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pipeline.dynamics.batch import Batch
 from pipeline.dynamics.symmetries import angle_periods, forcing_period
 from pipeline.errors import InputError
 from pipeline.figures import orbits as figures
 from pipeline.figures.colours import REGIME_COLOURS
 from pipeline.figures.description import Figure
 from pipeline.figures.geometry import wrapped
-from pipeline.figures.notation import assignments, coordinates, method_note, sentences, symbol, time_unit
-from pipeline.figures.tables import Table
-from pipeline.jobs.figures.settings import orders_of, settings_of
+from pipeline.figures.notation import (
+    assignments,
+    coordinates,
+    method_note,
+    number,
+    sentences,
+    symbol,
+    time_unit,
+)
+from pipeline.jobs.figures.settings import settings_of
 from pipeline.jobs.figures.sources import MOST_RECOMPUTED, Orbit
 from pipeline.jobs.figures.sweeps import check_choice
 
@@ -23,19 +29,31 @@ _MOST_IN_PORTRAIT = 40_000
 _COBWEB_ITERATES = 120
 _SECTION_VALUES = 1_500_000  # a stored orbit crosses a plane too few times to show a pattern
 _STROBED_PERIODS = 5000
+_FRAMING_VALUES = 50_000  # of the run around a section
 
 
 def _colour(orbit: Orbit) -> str:
     return REGIME_COLOURS[orbit.facts["regime"]]
 
 
-def _signals(orbit: Orbit, names: Sequence[str], late: bool = False) -> dict[str, np.ndarray]:
-    first = orbit.trajectory.shape[1] // 2 if late else 0
-    return {name: orbit.trajectory[orbit.variables.index(name), first:] for name in names}
+def _turns(orbit: Orbit) -> np.ndarray:
+    return angle_periods(orbit.batch.system, orbit.batch.parameters[0])
+
+
+def _oscillation(orbit: Orbit, chosen: Sequence[str]) -> tuple[np.ndarray, str]:
+    """A variable and its name. An angle that goes round gives its sine: its drift would drown the rest."""
+    name = (chosen or orbit.variables)[0]
+    row = orbit.variables.index(name)
+    values, turn = orbit.trajectory[row], _turns(orbit)[row]
+    if not np.ptp(values) > turn:
+        return values, name
+    factor = "" if np.isclose(turn, 2 * np.pi) else f"{2 / turn:.6g}π "
+    return np.sin(2 * np.pi / turn * values), f"sin({factor}{symbol(name)})"
 
 
 def _series(orbit: Orbit, chosen: Sequence[str]) -> Figure:
-    signals = _signals(orbit, chosen or orbit.variables[:_MOST_SERIES])
+    names = chosen or orbit.variables[:_MOST_SERIES]
+    signals = {name: orbit.trajectory[orbit.variables.index(name)] for name in names}
     return figures.series(signals, orbit.dt, time_unit(orbit.kind), _colour(orbit))
 
 
@@ -45,7 +63,7 @@ def _projection(
     """Of `states` (variable, time), with each angle within one turn. A section is `cut_from` a run."""
     dots = orbit.kind == "map" or cut_from is not None
     rows = list(map(orbit.variables.index, names))
-    turns = angle_periods(orbit.batch.system, orbit.batch.parameters[0])[rows]
+    turns = _turns(orbit)[rows]
     shown = wrapped(states[rows], turns, joined=not dots)
     notes = [
         f"{symbol(name)} is drawn modulo {'2π' if np.isclose(turn, 2 * np.pi) else f'{turn:.6g}'}."
@@ -54,9 +72,10 @@ def _projection(
     ]
     around = None
     if cut_from is not None:
-        run = wrapped(cut_from[rows][:, np.isfinite(cut_from).all(axis=0)], turns, joined=False)
-        around = np.c_[run, shown]
-    figure = figures.portrait(dict(zip(names, shown, strict=True)), dots, _colour(orbit), around)
+        run = cut_from[rows][:, np.isfinite(cut_from).all(axis=0)][:, -_FRAMING_VALUES:]
+        around = np.c_[wrapped(run, turns, joined=False), shown]
+    width = 0.6 if orbit.facts["regime"] in ("equilibrium", "periodic") else 0.3  # the others fill an area
+    figure = figures.portrait(dict(zip(names, shown, strict=True)), dots, _colour(orbit), width, around)
     return replace(figure, caption=sentences(caption, *notes))
 
 
@@ -85,14 +104,15 @@ def _cobweb(orbit: Orbit, chosen: Sequence[str]) -> Figure:
 
 
 def _scalogram(orbit: Orbit, chosen: Sequence[str]) -> Figure:
-    name = (chosen or orbit.variables)[0]
-    return figures.scalogram(_signals(orbit, [name])[name], orbit.dt, name, time_unit(orbit.kind))
+    values, name = _oscillation(orbit, chosen)
+    return figures.scalogram(values, orbit.dt, name, time_unit(orbit.kind))
 
 
 def _spectrum(orbit: Orbit, chosen: Sequence[str]) -> Figure:
-    name = (chosen or orbit.variables)[0]
-    values = _signals(orbit, [name], late=True)[name]
-    figure = figures.power_spectrum(values, orbit.dt, name, time_unit(orbit.kind), _colour(orbit))
+    values, name = _oscillation(orbit, chosen)
+    figure = figures.power_spectrum(
+        values[len(values) // 2 :], orbit.dt, name, time_unit(orbit.kind), _colour(orbit)
+    )
     return replace(figure, caption=sentences(figure.caption, "Welch's method on the second half of the run."))
 
 
@@ -102,7 +122,8 @@ def _estimates(orbit: Orbit) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         times, running = (np.array(row[key] or (), float) for key in ("running_time", "running"))
         times, running = times[np.isfinite(times)], running[np.isfinite(running)]
         if len(times) == len(running) > 0:
-            estimates[row["method"]] = times, running
+            # The methods differ only for a Caputo system.
+            estimates[row["method"] if orbit.kind == "fractional" else "running mean"] = times, running
     return estimates
 
 
@@ -111,7 +132,12 @@ def _convergence(orbit: Orbit, chosen: Sequence[str]) -> Figure:
     figure = figures.convergence(
         estimates, orbit.facts["lambda1"], orbit.facts["error"], time_unit(orbit.kind)
     )
-    return replace(figure, caption=sentences(figure.caption, method_note(orbit.kind, estimates)))
+    continued = max(times[-1] for times, _ in estimates.values()) > (orbit.batch.steps + 1) * orbit.dt
+    notes = (
+        "It begins after any transient.",
+        "The orbit was continued until its label was clear." * bool(continued),
+    )
+    return replace(figure, caption=sentences(figure.caption, *notes, method_note(orbit.kind, estimates)))
 
 
 def _long_run(orbit: Orbit, least_time: float = 0) -> tuple[np.ndarray, float, str]:
@@ -126,15 +152,22 @@ def _long_run(orbit: Orbit, least_time: float = 0) -> tuple[np.ndarray, float, s
 
 
 def _section(orbit: Orbit, chosen: Sequence[str]) -> Figure:
-    """Through the first chosen variable's mean, seen along the next two."""
+    """Through the first chosen variable's mean, or through 0 of an angle that goes round."""
     from pipeline.dynamics.sections import poincare_section
 
     through, *seen = list(dict.fromkeys([*(chosen or orbit.variables[2:3]), *orbit.variables]))[:3]
     plane, (late, _, span) = orbit.variables.index(through), _long_run(orbit)
-    if not len(crossings := poincare_section(late, plane)):
+    if np.ptp(late[plane]) > (turn := _turns(orbit)[plane]):
+        rate = np.copysign(2 * np.pi / turn, late[plane, -1] - late[plane, 0])
+        crossings = poincare_section(np.vstack([late, np.sin(rate * late[plane])]), len(late), 0)
+        crossings = crossings[np.cos(rate * crossings[:, plane]) > 0]
+        where = f"{'upward' if rate > 0 else 'downward'} crossings of {symbol(through)} = 0 in any turn"
+    else:
+        crossings = poincare_section(late, plane)
+        where = f"upward crossings of {symbol(through)} = {number(float(f'{np.nanmean(late[plane]):.4g}'))}"
+    if not len(crossings):
         raise InputError(f"The orbit never rises through its mean of {through}. Choose another variable.")
-    where = f"{symbol(through)} = {crossings[0, plane]:.4g}"
-    caption = f"Poincaré section: {len(crossings):,} upward crossings of {where}, over {span}."
+    caption = f"Poincaré section: {len(crossings):,} {where}, over {span}."
     return _projection(orbit, crossings.T, seen, caption, late)
 
 
@@ -201,44 +234,3 @@ def orbit_figure(orbit: Orbit, view: str, variables: Sequence[str] = ()) -> Figu
     which = f"{orbit.facts['regime'].capitalize()} orbit of {batch.system.name} from {start}"
     which += f", at {assignments(settings)}." if settings else "."
     return replace(figure, caption=sentences(figure.caption, which))
-
-
-def _complex(value: complex) -> str:
-    return f"{value.real:.5g}" + (f"{value.imag:+.5g}i" if value.imag else "")
-
-
-def equilibria_at(batch: Batch, parameters: Sequence[str]) -> Table:
-    """A row per equilibrium at each distinct setting of the batch, led by these parameters and the orders."""
-    from pipeline.dynamics.equilibria import find_equilibria_along
-
-    settings = batch.parameters if batch.orders is None else np.c_[batch.parameters, batch.orders]
-    batch = batch.take(np.sort(np.unique(settings, axis=0, return_index=True)[1]))
-    system, is_map, records = batch.system, batch.system.kind == "map", []
-    for row, found in enumerate(find_equilibria_along(system, batch.parameters, batch.starts, batch.orders)):
-        values = dict(zip(system.parameters, batch.parameters[row].tolist(), strict=True))
-        records += [
-            {name: values[name] for name in parameters if name in values}
-            | orders_of(batch, row)
-            | {f"{name}*": value for name, value in zip(system.variables, point.state.tolist(), strict=True)}
-            | {"multipliers" if is_map else "eigenvalues": f"({', '.join(map(_complex, point.eigenvalues))})"}
-            | ({} if is_map else {"critical_order": point.critical_order})
-            | {"stable": point.stable, "isolated": point.isolated}
-            for point in found
-        ]
-    first = zip(system.parameters, batch.parameters[0], strict=True)
-    held = assignments({name: value for name, value in first if name not in parameters})
-    criterion = (
-        "With one order for all variables, each is stable below its critical order (Matignon's criterion)."
-    )
-    caption = sentences(
-        f"{'Fixed points' if is_map else 'Equilibria'} of {system.name} found by Newton's method.",
-        f"At {held}." * bool(held),
-        criterion * (not is_map),
-        "One that is not isolated stands for a line of them." * any(not row["isolated"] for row in records),
-    )
-    return Table.of(records, caption)
-
-
-def equilibria_table(orbit: Orbit) -> Table:
-    """It has no rows for a forced system, or if none is found."""
-    return equilibria_at(orbit.batch, ())

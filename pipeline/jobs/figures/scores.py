@@ -58,10 +58,9 @@ def roc_figure(connection: Connection, study: str, models: Sequence[str], split:
         present = [name for name, row in zip(classes, counts, strict=True) if row.any()]
         if len(present) < 2:
             raise InputError(f"The {split} samples are all of one class, so they have no ROC curve.")
-        by_class = {
-            name: _rates(queries.score_counts(connection, study, split, model, name))
-            for name in (present if len(classes) > 2 else present[:1])
-        }
+        names = present if len(classes) > 2 else present[:1]
+        steps = queries.score_counts(connection, study, split, model, names)
+        by_class = {name: _rates(steps.filter(pc.field("name") == name)) for name in names}
         title = f"{model} (AUC {areas[model]:.3f})" if model in areas else model
         if len(by_class) == 1:
             curves[title], note = by_class[present[0]], f"The positive class is {present[0]}."
@@ -92,7 +91,7 @@ def calibration_figure(
     for model in models:
         if not len(bins := queries.calibration(connection, study, split, model)):
             raise _no_results(study, split, model)
-        curves[model] = bins["confidence"].to_numpy(), bins["accuracy"].to_numpy()
+        curves[model] = bins["confidence"].to_numpy(), bins["accuracy"].to_numpy(), bins["samples"].to_numpy()
     return _noted(figures.calibration(curves), split)
 
 
@@ -132,8 +131,8 @@ def _metrics_caption(split: str, records: list[Row]) -> str:
     relabelled, excluded = (first.get(name, 0) for name in _COUNTS[1:])
     return sentences(
         f"Metrics on {first['samples']:,} {split} samples{values}." if "samples" in first else "",
-        f"Curation relabelled {relabelled:,} of them and excluded {excluded:,} of the study's samples."
-        * bool(relabelled or excluded),
+        f"Curation relabelled {relabelled:,} of them." * bool(relabelled),
+        f"Curation excluded {excluded:,} of the study's samples." * bool(excluded),
         f"The {LEVEL:.0%} intervals come from resampling parameter values, not samples." * bool(values),
         "With no mistakes, accuracy has the exact binomial interval over parameter values."
         * any(record.get("accuracy_low") is not None and record["accuracy"] == 1 for record in records),

@@ -26,6 +26,16 @@ def settings_of(batch: Batch) -> dict[str, float]:
     return dict(zip(batch.system.parameters, batch.parameters[0], strict=True)) | orders_of(batch, 0)
 
 
+def shown_value(source: Source, name: str, place: int) -> float:
+    """A listed start counts from 1. Others have six digits, or as many as tell them from their neighbours."""
+    values = source.axes[name]
+    value = float(values[place]) + (name == "start")
+    gaps = np.abs(values - values[place])
+    nearest = gaps[gaps > 0].min(initial=np.inf)
+    digits = max(6, 3 + int(np.log10(1 + abs(value) / nearest)))
+    return float(f"{value:.{digits}g}")
+
+
 def held_note(source: Source, points: np.ndarray, held: Mapping[str, int]) -> str:
     """What a sweep's `points` share: parameters, orders, the start, and the axes held at these places."""
     first, last = (source.batch_at(int(point)) for point in points.flat[[0, -1]])
@@ -37,7 +47,7 @@ def held_note(source: Source, points: np.ndarray, held: Mapping[str, int]) -> st
     }
     one_start = np.array_equal(first.starts, last.starts) and not running & set(source.start_axes)
     values |= {
-        name: source.axes[name][place] + (name == "start")
+        name: shown_value(source, name, place)
         for name, place in held.items()
         if not (one_start and name.partition(".")[0] == "start")
     }

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,9 @@ class StoredSweep:
         self.kind: str = self.row["kind"]
         self.variables = tuple(self.row["variables"])
         self.shape = tuple(self.row["shape"])
+        # The figures of one sweep ask for the same orbits again and again.
+        self._orbits_at = lru_cache(1)(self._read_orbits)
+        self._facts_at = lru_cache(16)(self._read_facts)
 
     @cached_property
     def system(self) -> System:
@@ -97,6 +100,10 @@ class StoredSweep:
     @cached_property
     def settings(self) -> Sweep:
         return Sweep.model_validate_json(self.row["settings"])
+
+    @cached_property
+    def grid(self) -> Grid:
+        return self.settings.expand(self.system)
 
     @cached_property
     def methods(self) -> list[str]:
@@ -120,13 +127,17 @@ class StoredSweep:
     def _not_ready(self) -> InputError:
         return InputError(f"The orbits of {self.name!r} aren't computed yet. `lyapscope status` says why.")
 
+    def _read_orbits(self, packed: bytes) -> pa.Table:
+        points = np.frombuffer(packed, np.int32)
+        found = sweeps.orbits_at(self.connection, self.name, self.number, points)
+        if len(found) < points.size:
+            raise self._not_ready()
+        return _aligned(found, "point", pa.array(points))
+
     def outcomes(self, points: np.ndarray, variable: str | None) -> Outcomes:
         """Peaks, and the exponents of a second method, are read only with a `variable`."""
         connection, shape = self.connection, points.shape
-        found = sweeps.orbits_at(connection, self.name, self.number, points.ravel())
-        if len(found) < points.size:
-            raise self._not_ready()
-        found = _aligned(found, "point", pa.array(points.ravel(), pa.int32()))
+        found = self._orbits_at(points.astype(np.int32).tobytes())
         exponents, peaks = {self.methods[0]: found["exponents"]}, np.empty((points.size, 0))
         if variable:
             ids = found["orbit_id"].to_pylist()
@@ -143,7 +154,7 @@ class StoredSweep:
             peaks.reshape(*shape, peaks.shape[1]),
         )
 
-    def _facts_at(self, point: int) -> Row:
+    def _read_facts(self, point: int) -> Row:
         _check_point(point, self.shape)
         if not (place := orbits.orbit_at(self.connection, self.name, self.number, point)):
             raise self._not_ready()

@@ -14,7 +14,7 @@ from pipeline.figures.cuts import Cut, Measured
 from pipeline.figures.description import Figure
 from pipeline.figures.maps import MapValue, sweep_map
 from pipeline.figures.notation import listing, sentences, symbol
-from pipeline.jobs.figures.settings import held_note
+from pipeline.jobs.figures.settings import held_note, shown_value
 from pipeline.jobs.figures.sources import Source
 
 MOST_OVERLAID = 8  # starts
@@ -61,6 +61,22 @@ def points_at(source: Source, places: Mapping[str, Any]) -> np.ndarray:
     )
 
 
+def place_of(source: Source, point: int) -> dict[str, float]:
+    """A point's value on each axis, for reading."""
+    places = zip(source.axes, np.unravel_index(point, source.shape), strict=True)
+    return {name: shown_value(source, name, int(place)) for name, place in places}
+
+
+def _ordinary(source: Source, points: np.ndarray) -> np.ndarray:
+    """Which points have every order 1, in a sweep of the order."""
+    names = [name for name in source.axes if name not in (*source.start_axes, *source.system.parameters)]
+    places = dict(zip(source.axes, np.unravel_index(points, source.shape), strict=True)) if names else {}
+    whole = np.full(points.shape, bool(names))
+    for name in names:
+        whole &= source.axes[name][places[name]] == 1
+    return whole & (whole.any() and bool(np.all(source.batch_at(int(points[whole][0])).orders == 1)))
+
+
 def _running_places(
     name: str, values: np.ndarray, window: Window | None, most: int
 ) -> tuple[np.ndarray, str]:
@@ -94,19 +110,20 @@ def _cut(
     held = held_places(source, (x, y), fixed)
     places = held | {x: columns[None, :], y: rows[:, None]}
     points = np.broadcast_to(points_at(source, places), (len(rows), len(columns)))
-    outcomes = source.outcomes(points, variable)
+    outcomes, ordinary = source.outcomes(points, variable), _ordinary(source, points)
     note = sentences(held_note(source, points, held), x_note, y_note)
     swept = listing(["the listed starts" if name == "start" else symbol(name) for name in (x, y) if name])
     return Cut(
         source.name,
         source.system.name + f" over {swept}" * bool(swept),
-        source.kind,
+        "ode" if ordinary.all() else source.kind,
         x,
         axes[x][columns],
         y,
         axes[y][rows],
         points,
         outcomes,
+        ordinary & ~ordinary.all(),
         note,
     )
 

@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.font_manager import fontManager
 from PIL import Image
 
@@ -21,8 +22,10 @@ from pipeline.figures.colours import NEUTRAL, REGIME_COLOURS, colours_of
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Line, Panel, Points
 from pipeline.figures.geometry import cell_edges, colour_stops, extremes, floor_of, wrapped
 from pipeline.figures.notation import formula
+from pipeline.figures.paper.layout import compose
 from pipeline.figures.paper.png import to_png
-from pipeline.figures.scores import training_curves
+from pipeline.figures.paper.style import styled
+from pipeline.figures.scores import confusion_matrix, training_curves
 from pipeline.figures.screen import to_plotly
 from pipeline.jobs.figures.files import figure_file
 
@@ -134,9 +137,9 @@ def test_files_depend_on_neither_threads_nor_the_users_style():
 def test_the_csv_has_what_is_drawn():
     rows = list(csv.DictReader(io.StringIO(figure_file(EVERYTHING, "csv").decode())))
     assert [(row[NAME], row["y"]) for row in rows if row["series"] == "'=1+1"] == [
-        ("1.0", "2.0"),
-        ("2.0", "4.0"),
-        ("5.0", "10.0"),
+        ("1", "2"),
+        ("2", "4"),
+        ("5", "10"),
     ]
     assert [row["regime"] for row in rows if row["w"]] == ["a", "b", "b", "b", "a"]
 
@@ -158,6 +161,23 @@ def test_no_label_runs_off_the_page(reach):
     panels = [Panel(Axis("X"), [Line(np.array([0, 400]), np.array(ends))], 0.7 / 3) for ends in ranges]
     pixels = pixels_of(Figure(Axis("t"), panels))
     assert (pixels[[0, -1]] == 255).all() and (pixels[:, [0, -1]] == 255).all()
+
+
+@pytest.mark.parametrize("width", ["single", "double"])
+@pytest.mark.parametrize("case", ["names", "narrow", "tiny", "solid", "matrix"])
+def test_awkward_text_stays_on_the_page(case, width):
+    long = "a_very_long_name_" * 5
+    figure = {
+        "names": Figure(Axis(long), [Panel(Axis(long), [Line(X, X, long), Line(X, X, "W" * 60)], 0.3)]),
+        "narrow": Figure(Axis("a"), [Panel(Axis("x"), [Line(-3.8 + X * 1e-4, 8 + X * 1e-12)])]),
+        "tiny": Figure(Axis("a"), [Panel(Axis("x"), [Heatmap(X * 1e-9, X * 1e9, -1e-7 * np.eye(3), long)])]),
+        "solid": Figure(Axis("x"), [Panel(Axis("y"), [Line(X, X, z=-X / 7000)], 0.8, Axis("voltage"))]),
+        "matrix": confusion_matrix([f"{k}{long}" for k in range(12)], 12_345 * np.eye(12, dtype=int)),
+    }[case]
+    with styled():
+        page = compose(figure, width)
+        drawn = page.get_tightbbox(FigureCanvasAgg(page).get_renderer())
+    assert (drawn.min >= 0).all() and (drawn.max <= page.get_size_inches()).all()
 
 
 def test_the_legend_shows_which_curve_is_dashed():

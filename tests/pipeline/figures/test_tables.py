@@ -2,13 +2,17 @@ import numpy as np
 import pytest
 
 from pipeline.figures.intervals import intervals
-from pipeline.figures.notation import symbol
-from pipeline.figures.tables import Table, to_latex
+from pipeline.figures.latex import to_latex
+from pipeline.figures.notation import number, symbol
+from pipeline.figures.tables import Table
 
 
 @pytest.mark.parametrize(
     ("name", "written"),
-    [("rho", "ρ"), ("lambda2", "λ₂"), ("start.x1", "x₁(0)"), ("order.w", "order of w"), ("Rv", "Rv")],
+    sorted(
+        {"rho": "ρ", "lambda2": "λ₂", "start.x1": "x₁(0)", "order.w": "order of w", "Rv": "Rv"}.items()
+        | {"V_in": "Vᵢₙ", "omega_d": "ω_d", "Omega": "Ω", "CH1.v": "CH1.v"}.items()
+    ),
 )
 def test_symbols(name, written):
     assert symbol(name) == written
@@ -18,11 +22,28 @@ def test_latex_escapes_text_and_joins_intervals():
     rows = [[r"a_b & \input{c} 5%", 0.5, 0.25, 0.75, "(1e-07+2i, -3)"], ["[x]", None, None, None, "ρ"]]
     table = Table(["model", "kappa", "kappa_low", "kappa_high", "eigenvalues"], rows, "100% #1", ".2f")
     lines = to_latex(table).splitlines()
-    assert lines[2:4] == [r"\caption{100\% \#1}", r"\begin{tabular}{lrl}"]
-    assert lines[5] == r"model & $\kappa$ & eigenvalues \\"
-    assert lines[7:9] == [
+    assert (lines[3], lines[5]) == (r"\caption{100\% \#1}", r"\begin{tabular}{lrl}")
+    assert lines[7] == r"model & $\kappa $ & eigenvalues \\"
+    assert lines[9:11] == [
         r"a\_b \& \textbackslash{}input\{c\} 5\% & $0.50$ [$0.25$, $0.75$] & $(1\times10^{-7}+2i, -3)$ \\",
-        r"{[}x] & -- & $\rho$ \\",
+        r"{[}x] & -- & $\rho $ \\",
+    ]
+
+
+def test_latex_has_no_symbol_that_pdflatex_lacks_and_no_table_longer_than_a_page():
+    names = ["Omega1", "x1*", "V_in", "k", "k_low"]
+    text = to_latex(Table(names, [[1.0, -0.0, np.inf, 2.0, 3.0]] * 71, "ϕ₂ = −1, Δ ≤ 10⁻³", symbols=names))
+    assert text.isascii() and text.count(r"\begin{table}") == 3
+    assert text.count(r"$1$ & $0$ & $\infty$ & $2$ & $3$ \\") == 71
+
+
+def test_numbers_read_as_in_a_paper():
+    assert list(map(number, [8 / 3, -0.5, -0.0, 1e-7, 2**0.5])) == [
+        "8/3",
+        "−0.5",
+        "0",
+        "1e-07",
+        "1.414213562",
     ]
 
 

@@ -1,16 +1,26 @@
 import csv
 import re
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import lyapscope
 from lake.manifest import Manifest, publish, read_manifest
 from pipeline.errors import InputError
+from pipeline.figures.scores import roc
+from pipeline.jobs.export import writing
+from pipeline.jobs.export.drawing import draw, drawing_pool
 from pipeline.jobs.export.methods import methods_text
-from pipeline.jobs.export.writing import Options, export_study
+from pipeline.jobs.export.writing import Options
 from tests.pipeline.jobs.lakes import MODEL, STUDY, cli, run_text
 
 DATA_ONLY = Options(formats=())
+
+
+def export_study(study, target, options, *rest):
+    with ThreadPoolExecutor(1) as pool:
+        return writing.export_study(study, target, options, pool, *rest)
 
 
 def rows(path):
@@ -91,6 +101,29 @@ def test_a_partial_study_gives_what_it_has(tmp_path, tables, expected):
     written = export_study("s", tmp_path / "paper", DATA_ONLY, root, said.append)
     assert {name.split("/")[0] for name in written} == {"captions.txt", "methods.txt"} | expected
     assert "has not finished" in said[0]
+
+
+def test_another_process_draws_the_same_file():
+    figure = roc({"model": (np.array([0, 0.2, 1]), np.array([0, 0.9, 1]))})
+    with drawing_pool(2) as pool:
+        assert pool.submit(draw, figure, ["pdf"], "single").result() == draw(figure, ["pdf"], "single")
+
+
+def test_files_left_from_an_earlier_export_are_named(tmp_path):
+    run_text(tmp_path)
+    said = []
+    for value in ("3.3", "3.99"):
+        options = Options(formats=(), orbits=[f"a={value}"])
+        export_study("s", tmp_path / "paper", options, tmp_path / "lake", said.append)
+    (notice,) = (line for line in said if "out of date" in line)
+    assert "periodic-a_3.3" in notice and "chaotic" not in notice
+
+
+def test_the_methods_describe_each_kind_of_image_with_its_own_settings(tmp_path):
+    study = re.sub(r"(?m)^\[images\]\n(.+\n)*", "", STUDY)
+    run_text(tmp_path, study + '[images]\nkinds = ["scalogram", "line"]\ndecibels = 60\n')
+    text = methods_text(lyapscope.connect(tmp_path / "lake"), "s")
+    assert "a line plot of 256 × 256 pixels." in text and text.count("spanning 60 dB") == 1
 
 
 def test_cross_validation_and_a_second_study(tmp_path):

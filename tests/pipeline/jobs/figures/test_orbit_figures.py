@@ -11,9 +11,10 @@ from pipeline.dynamics.system import System
 from pipeline.errors import InputError
 from pipeline.figures import orbits as figures
 from pipeline.figures.screen import to_plotly
-from pipeline.figures.tables import figure_table
-from pipeline.jobs.figures.orbits import equilibria_table, orbit_figure, orbit_views
+from pipeline.jobs.figures.equilibria import equilibria_table
+from pipeline.jobs.figures.orbits import orbit_figure, orbit_views
 from pipeline.jobs.figures.sources import ComputedSweep, StoredSweep, stored_orbit
+from tests.pipeline.jobs.figures.reading import records
 
 
 def computed_orbit(system, **settings):
@@ -33,8 +34,8 @@ def test_a_sinusoid_shows_at_its_own_frequency_and_time():
 
 
 def test_the_data_of_a_series_has_a_column_per_variable():
-    table = figure_table(figures.series({"x": np.array([1.0, 2]), "y": np.array([3.0, 4])}, 0.5))
-    assert (table.columns, table.rows) == (["time t", "x", "y"], [(0, 1, 3), (0.5, 2, 4)])
+    rows = records(figures.series({"x": np.array([1.0, 2]), "y": np.array([3.0, 4])}, 0.5))
+    assert [list(row.items()) for row in rows[1:]] == [[("time t", 0.5), ("x", 2), ("y", 4)]]
 
 
 @pytest.mark.parametrize(
@@ -109,3 +110,14 @@ def test_a_whirling_pendulum_is_drawn_within_one_turn():
         angles = figure.panels[0].layers[0].x
         assert 3 < np.nanmax(np.abs(angles)) <= np.pi and "x is drawn modulo 2π." in figure.caption
     assert np.nanmax(np.abs(np.diff(angles))) < 0.2
+    assert orbit_figure(orbit, "spectrum").panels[0].y.label == "power density of sin(x)"
+
+
+@pytest.mark.parametrize("rate", [2, -2])
+def test_a_section_through_a_phase_takes_every_turn(rate):
+    system = System("clocked", "flow", {"x": "v", "v": "-x - v + cos(p)", "p": str(rate)})
+    grid = Sweep(system="clocked", start=[0.2, 0, 0], step=0.05, duration=300).expand(system)
+    orbit = ComputedSweep(grid, analyse(grid.batch, Analysis(check_step=False))).orbit(0)
+    (points,) = orbit_figure(orbit, "section").panels[0].layers
+    assert len(points.x) > 1000
+    assert (points.x, points.y) == (pytest.approx(-3 / 13, abs=1e-4), pytest.approx(4 / 13, abs=1e-4))

@@ -6,6 +6,7 @@ import lyapscope
 from lake.queries.scores import confusion_by_parameters
 from lake.views import Limits, connect_confined
 from pipeline.errors import InputError
+from pipeline.figures.scores import calibration
 from pipeline.jobs.figures import scores
 from tests.pipeline.jobs.lakes import MODEL as MODELS
 from tests.pipeline.jobs.lakes import run_text
@@ -70,7 +71,14 @@ def test_calibration_is_by_tenths_of_confidence(noisy, judged):
     labels, predicted, confidence = judged[:3]
     tenths = np.minimum(np.floor(10 * confidence), 9)
     curve = scores.calibration_figure(noisy, STUDY, [MODEL]).panels[0].layers[1]
-    assert curve.y == pytest.approx([(labels == predicted)[tenths == k].mean() for k in np.unique(tenths)])
+    bins = [(labels == predicted)[tenths == k] for k in np.unique(tenths)]
+    assert curve.y == pytest.approx([right.mean() for right in bins if len(right) >= 5])
+
+
+def test_a_bin_of_few_samples_is_not_joined_to_the_curve():
+    figure = calibration({"m": (np.array([0.55, 0.8, 0.99]), np.array([0, 0.8, 1]), np.array([1, 5, 90]))})
+    _, curve, rings = figure.panels[0].layers
+    assert (curve.x.tolist(), rings.x.tolist()) == ([0.8, 0.99], [0.55]) and "Rings" in figure.caption
 
 
 def test_intervals_are_those_of_resampling_parameter_values(noisy, judged):

@@ -8,12 +8,15 @@ from pipeline.dynamics.analyse import analyse
 from pipeline.dynamics.batch import Analysis
 from pipeline.dynamics.sweep import Sweep, resolve_system
 from pipeline.errors import InputError
+from pipeline.figures.colours import NEUTRAL
+from pipeline.figures.cuts import Outcomes, coded_attractors
+from pipeline.figures.geometry import colour_stops
 from pipeline.figures.screen import to_plotly
-from pipeline.figures.tables import figure_table
 from pipeline.jobs.figures.attractors import attractors_figure
 from pipeline.jobs.figures.files import figure_file
 from pipeline.jobs.figures.sources import ComputedSweep, StoredSweep
-from pipeline.jobs.figures.sweeps import Detail, diagram_figure, map_figure
+from pipeline.jobs.figures.sweeps import Detail, diagram_figure, map_figure, place_of
+from tests.pipeline.jobs.figures.reading import records
 
 
 def computed(system, **settings):
@@ -23,12 +26,6 @@ def computed(system, **settings):
 
 def logistic(a, **settings):
     return computed("logistic", **{"parameters": {"a": a}, "start": [0.3], "iterations": 300} | settings)
-
-
-def records(figure, **wanted):
-    table = figure_table(figure)
-    rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
-    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
 def test_an_unsorted_list_shows_exact_values_and_clicks_lead_back():
@@ -83,6 +80,32 @@ def test_mirror_attractors_get_a_colour_each():
     assert "Caputo" not in figure.caption
 
 
+def test_the_ode_at_the_end_of_a_sweep_of_the_order_is_drawn_apart():
+    source = computed("lorenz", parameters={"rho": [5, 28]}, order=[0.995, 0.998, 1], step=0.01, duration=30)
+    figure = diagram_figure(source, x="order", fixed={"rho": 28})
+    upper, lower = figure.panels[2:]
+    assert -0.2 < upper.y.limits[0] < 0 and 0.8 < upper.y.limits[1] < 1.1
+    ((third,),) = (layer.y for layer in lower.layers)
+    assert third == pytest.approx(-14.57, abs=0.1)
+    assert [row["order"] for row in records(figure, series="λ₃")] == [0.995, 0.998]
+    cells = map_figure(source, value="lambda1").panels[0].layers[0]
+    assert cells.values.min() < -0.5 < -0.2 < colour_stops(cells)[0]
+    assert "Caputo" not in diagram_figure(source, x="rho", fixed={"order": 1}).caption
+
+
+def test_a_logarithmic_sweep_has_a_logarithmic_axis_and_short_values():
+    source = logistic({"from": 0.5, "to": 4, "count": 8, "scale": "log"})
+    assert diagram_figure(source).x.log and place_of(source, 1) == {"a": 0.67295}
+    zoomed = logistic({"from": 3.7, "to": 3.7000001, "count": 4})
+    assert not diagram_figure(zoomed).x.log and place_of(zoomed, 1) == {"a": 3.7000000333}
+
+
+def test_an_attractor_keeps_its_colour_where_another_is_missing():
+    outcomes = Outcomes(np.full(3, "periodic"), np.array([2, 30, 0]), {}, np.empty((3, 0)))
+    colours = coded_attractors(outcomes, with_regime=False)[1]
+    assert colours == {"attractor 1": NEUTRAL[0], "attractor 3": NEUTRAL[2], "attractor 31": NEUTRAL[1]}
+
+
 def test_thinning_is_said_and_a_window_restores_the_detail():
     source, detail = logistic({"from": 3, "to": 4, "count": 101}), Detail(30, 30)
     assert "One in 4 of the 101 values of a is drawn." in diagram_figure(source, detail=detail).caption
@@ -135,7 +158,7 @@ def test_a_stored_sweep_draws_as_the_same_sweep_computed(small_lake):
     stored = StoredSweep(lyapscope.connect(small_lake), "plane")
     again = computed(**stored.settings.model_dump())
     for draw, choices in ((diagram_figure, {"x": "b", "variable": "y"}), (map_figure, {"value": "lambda1"})):
-        assert figure_table(draw(stored, **choices)) == figure_table(draw(again, **choices))
+        assert records(draw(stored, **choices)) == records(draw(again, **choices))
 
 
 def test_both_methods_share_a_panel_with_the_caputo_note(small_lake):
@@ -164,7 +187,7 @@ def test_the_lorenz_basins_are_mirror_images(small_lake):
 def test_a_caption_names_the_system_the_variable_and_all_that_is_held(small_lake):
     stored = diagram_figure(StoredSweep(lyapscope.connect(small_lake), "flow"), variable="z").caption
     assert stored.startswith("Bifurcation diagram of lorenz over ρ: regimes, maxima of z coloured by regime")
-    assert "At σ = 10, β = 2.666666667, order = 0.995, from (" in stored
+    assert "At σ = 10, β = 8/3, order = 0.995, from (" in stored
     source = computed("henon", parameters={"a": [0.2, 1.4]}, start=[[0, 0], [0.1, 0]], iterations=100)
     for colour in ("regime", "attractor", "start"):
         assert (
