@@ -1,5 +1,6 @@
 """The `lyapscope` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from lake.errors import LakeError
 from pipeline.commands import classify, dashboard, export, lake, studies
 from pipeline.commands.output import say
 from pipeline.errors import InputError, RunFailed
+from pipeline.startup import collect_garbage_rarely
 
 _INTERRUPTED = 130
 
@@ -56,6 +58,7 @@ def _options(
 
 
 def main() -> None:
+    collect_garbage_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="lyapscope")
@@ -66,6 +69,7 @@ def main() -> None:
         if exit.code == _INTERRUPTED:
             say("Stopped.")
             _leave(_INTERRUPTED)
+        gc.freeze()  # spares a last search for cycles among the libraries
         raise
 
 

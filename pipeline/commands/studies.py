@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from pipeline.commands.options import DryRunOption, LakeOption, SchedulerOption, WorkersOption
 from pipeline.commands.output import print_rows, say
-from pipeline.commands.startup import keep_pandas_out_of_arrow
+from pipeline.startup import keep_pandas_out_of_arrow
 
 if TYPE_CHECKING:
     from pipeline.jobs.run import Outcome

@@ -71,19 +71,27 @@ class Context:
 
     def run(self, stage: str, jobs: Iterable[Job], required: bool = True) -> None:
         """Do the jobs whose entries aren't stored yet. If `required`, a failure raises `StageFailed`."""
-        to_do = list({job.entry: job for job in jobs if not self.keep(job.entry)}.values())
-        if not to_do:
-            return
-        if self.executor is None:
-            self.missing.setdefault(stage, []).extend(to_do)
-            return
-        self._check_space(stage, to_do)
-        with self.reporter.stage(stage, [job.entry for job in to_do]) as progress:
-            for row in self.executor(self.root, to_do, progress):
-                self._record(stage, row)
-                progress(row["job"], 1.0)
-        if required and not all(self.has(job.entry) for job in to_do):
+        self.run_together(stage, {stage: (jobs := list(jobs))})
+        if required and self.has_failed(jobs):
             raise StageFailed
+
+    def run_together(self, title: str, stages: dict[str, list[Job]]) -> None:
+        """Stages that don't depend on each other, so that none waits for another's last job."""
+        to_do = {
+            job.entry: (stage, job) for stage in stages for job in stages[stage] if not self.keep(job.entry)
+        }
+        if self.executor is None:
+            for stage, job in to_do.values():
+                self.missing.setdefault(stage, []).append(job)
+        elif jobs := [job for _, job in to_do.values()]:
+            self._check_space(title, jobs)
+            with self.reporter.stage(title, list(to_do)) as progress:
+                for row in self.executor(self.root, jobs, progress):
+                    self._record(to_do[row["job"]][0], row)
+                    progress(row["job"], 1.0)
+
+    def has_failed(self, jobs: list[Job]) -> bool:
+        return self.executor is not None and not all(self.has(job.entry) for job in jobs)
 
     def fail(self, stage: str, error: str) -> None:
         """Record a failure that came before there was a job to run."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lake.store import digest, entry_name
+from lake.store import digest, entry_name, receipt
 from pipeline.jobs.context import Context
 from pipeline.jobs.images import Pictures
 from pipeline.jobs.job import Workspace
@@ -33,6 +33,9 @@ class Features:
 
     def read(self, root: Path) -> np.ndarray:
         return self.pieces.read_array(root, VECTORS)
+
+    def stored_bytes(self, root: Path) -> int:
+        return sum(receipt(root, entry).get(VECTORS, 0) for entry in self.pieces.entries)
 
 
 def forward_seconds(settings: NetworkSettings) -> float:
@@ -61,8 +64,9 @@ def return_map_vectors(context: Context, stage: str, samples: SampleSet, positio
     recipe = Recipe(
         entry_name("features", digest(SIGNAL_VERSIONS, "return-map", VERSION)),
         lambda positions: partial(_describe_signals, in_order.sources(positions)),
-        seconds=5e-4 + 5e-8 * in_order.mean_length,
-        size=2000,
+        seconds=1e-4 + 1e-7 * in_order.mean_length,
+        size=300,
+        holds_gil=True,
     )
     pieces = _cover(context, stage, recipe, in_order.ids).pieces
     rank = np.argsort(np.argsort(positions))

@@ -39,11 +39,13 @@ def draw_images(context: Context, samples: SampleSet) -> dict[str, Pictures]:
 
 
 def _draw_kind(context: Context, samples: SampleSet, settings: imaging.ImageSettings) -> Pictures:
+    area = ((settings.size or 240) / 240) ** 2
     recipe = Recipe(
         entry_name("pictures", digest(SIGNAL_VERSIONS, imaging.VERSION, asdict(settings))),
         lambda positions: partial(_draw, samples.sources(positions), settings),
-        seconds=1.5e-3 + 1.5e-7 * samples.mean_length,
-        size=12_000 * ((settings.size or 240) / 240) ** 2,
+        seconds=3e-4 + 4e-4 * area + 1e-7 * samples.mean_length,
+        size=400 + 6000 * area,
+        holds_gil=True,
     )
     pieces, jobs = plan_pieces(context, recipe, samples.ids)
     context.run("images", jobs)

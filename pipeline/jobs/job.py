@@ -48,6 +48,7 @@ class Job:
     size: float = 0.0
     parallel: bool = False  # uses every core by itself, so such jobs run one at a time
     accelerated: bool = False  # goes to a worker with a GPU, if the cluster has one
+    holds_gil: bool = False  # threads would take turns, so a long stage of such jobs gets processes
 
 
 def _ignore_progress(share: float) -> None:

@@ -1,6 +1,5 @@
 """A study's `[[models]]`: features, networks and heads on every fold, then their tables."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from pipeline.errors import InputError
@@ -69,7 +68,7 @@ def _train_model(
     kind = context.study.image_kind(model)
     base = Trained(model.name, model.network, "softmax", kind, [], None, None)
     if kind is None:
-        vectors = return_map_vectors(context, f"{model.name} features", samples, dataset.positions)
+        vectors = return_map_vectors(context, "return-map features", samples, dataset.positions)
         features, trained = [vectors] * len(dataset.folds), []
     else:
         settings, entries, features = _train_networks(
@@ -77,10 +76,15 @@ def _train_model(
         )
         base = replace(base, entries=entries, settings=settings, network_entry=entries[0])
         trained = [base]
-    for head in model.head_settings:
-        jobs = [head_job(head, *pair) for pair in zip(features, dataset.folds, strict=True)]
-        with suppress(StageFailed):
-            context.run(f"{model.name}+{head.kind}", jobs)
+    heads = {
+        f"{model.name}+{head.kind}": [
+            head_job(context.root, head, *pair) for pair in zip(features, dataset.folds, strict=True)
+        ]
+        for head in model.head_settings
+    }
+    context.run_together(f"{model.name} heads", heads)
+    for head, jobs in zip(model.head_settings, heads.values(), strict=True):
+        if not context.has_failed(jobs):
             trained.append(replace(base, head=head.kind, entries=[job.entry for job in jobs]))
     tables = [scores.embedding_job(model.name, features[0], dataset.ids)]
     _publish(

@@ -69,6 +69,7 @@ class Recipe:
     size: float
     exact: bool = False  # its files are published, so a piece may hold no id that isn't wanted
     network: bool = False
+    holds_gil: bool = False
 
 
 def plan_pieces(context: Context, recipe: Recipe, ids: np.ndarray) -> tuple[Pieces, list[Job]]:
@@ -83,7 +84,8 @@ def plan_pieces(context: Context, recipe: Recipe, ids: np.ndarray) -> tuple[Piec
     def make(positions: np.ndarray, work: Work, seconds: float) -> None:
         entry, count = f"{recipe.folder}/{store.digest(ids[positions])}", len(positions)
         work = partial(_make_piece, ids[positions], work)
-        jobs.append(Job(entry, work, seconds * count, recipe.size * count, recipe.network, recipe.network))
+        kind = {"parallel": recipe.network, "accelerated": recipe.network, "holds_gil": recipe.holds_gil}
+        jobs.append(Job(entry, work, seconds * count, recipe.size * count, **kind))
         use(entry, positions, np.arange(count))
 
     stored = _stored_pieces(context.root, recipe.folder, ids)

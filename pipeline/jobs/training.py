@@ -18,10 +18,20 @@ from pipeline.jobs.job import Job, Workspace
 from pipeline.models import head_settings, network_settings
 from pipeline.models.head_settings import HeadSettings
 from pipeline.models.network_settings import NetworkSettings, weights_fingerprint
+from pipeline.models.search import candidates
 
 VERSION = 1
 _PROBABILITIES = "probabilities.npy"
 _OUTCOME = "outcome.json"
+_LARGE_BYTES, _LARGE_ROWS = 1e8, 5000
+# For estimates: CPU seconds for each sample, and for each pair of samples.
+_HEAD_SECONDS = {
+    "svm": (1e-4, 4e-9),
+    "knn": (1e-5, 3e-9),
+    "random-forest": (4e-4, 0),
+    "extra-trees": (5e-5, 0),
+    "xgboost": (1e-4, 0),
+}
 
 
 def read_probabilities(root: Path, entry: str) -> np.ndarray:
@@ -91,13 +101,16 @@ def _train(settings: NetworkSettings, inputs: Pictures | Features, fold: Fold, w
     _record(workspace, fold, probabilities, history=history)
 
 
-def head_job(settings: HeadSettings, features: Features, fold: Fold) -> Job:
+def head_job(root: Path, settings: HeadSettings, features: Features, fold: Fold) -> Job:
     entry = entry_name(
         "heads", digest(VERSION, head_settings.VERSION, asdict(settings), features.key, asdict(fold))
     )
-    return Job(
-        entry, partial(_fit, settings, features, fold), 1 + 2e-3 * len(fold.labels), 1e6, parallel=True
-    )
+    per_row, per_pair = _HEAD_SECONDS[settings.kind]
+    rows, tried = len(fold.labels), len(candidates(settings.parameters, settings.trials, settings.seed))
+    seconds = 0.3 + tried * (per_row * rows + per_pair * rows**2)
+    # Each job holds copies of the vectors, and an SVM its kernel matrix.
+    is_large = features.stored_bytes(root) > _LARGE_BYTES or (settings.kind == "svm" and rows > _LARGE_ROWS)
+    return Job(entry, partial(_fit, settings, features, fold), seconds, 1e6 + 300 * rows, parallel=is_large)
 
 
 def _fit(settings: HeadSettings, features: Features, fold: Fold, workspace: Workspace) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.models.geometry import fit_scaler, nearest, sample_rows
+from pipeline.models.geometry import fit_scaler, nearest, row_blocks, sample_rows
 
 MOST_KNOWN_ROWS = 5000
 MOST_PROBES = 500
@@ -26,6 +26,6 @@ def unfamiliarity(training: np.ndarray, query: np.ndarray) -> np.ndarray:
     known = scaler(training)
     # A small set takes a nearer neighbour, which is still of the row's own cluster.
     rank = min(NEIGHBOUR, 1 + len(known) // 20)
-    _, usual = nearest(known, sample_rows(known, MOST_PROBES), rank + 1)  # a probe finds itself too
-    _, distances = nearest(known, scaler(query), rank)
+    _, usual = nearest(known, [sample_rows(known, MOST_PROBES)], rank + 1)  # a probe finds itself too
+    _, distances = nearest(known, map(scaler, row_blocks(query, len(known))), rank)
     return distances[:, -1] / max(np.quantile(usual[:, -1], USUAL_SHARE), scaler.spacing)

@@ -1,7 +1,7 @@
 """Distances between feature rows that come out the same, to the bit, on any number of threads."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,27 +49,23 @@ def squared_lengths(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows)
 
 
-def squared_distances(dots: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray) -> np.ndarray:
-    squares = dots * -2
-    squares += row_squares[:, None]
-    squares += column_squares
-    return squares
-
-
 def row_blocks(x: np.ndarray, width: int) -> Iterator[np.ndarray]:
     """`x` in pieces for which a matrix of `width` columns stays small."""
     rows = max(64, BLOCK_VALUES // max(width, x.shape[1]))
     return (x[first : first + rows] for first in range(0, len(x), rows))
 
 
-def nearest(known: np.ndarray, query: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest(known: np.ndarray, blocks: Iterable[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
     """Indices of, and distances to, the `count` nearest scaled rows. Only the last is in its sorted place."""
     known_squares = squared_lengths(known)
     indices, distances = [], []
-    for rows in row_blocks(query, len(known)):
-        squares = squared_distances(rows @ known.T, squared_lengths(rows), known_squares)
+    for rows in blocks:
+        # A row's own length can't change its order of neighbours, so it is added to the chosen few.
+        squares = (-2 * rows) @ known.T
+        squares += known_squares
         indices.append(np.argpartition(squares, count - 1, axis=1)[:, :count].copy())
-        distances.append(np.sqrt(np.take_along_axis(squares, indices[-1], axis=1).clip(0)))
+        chosen = np.take_along_axis(squares, indices[-1], axis=1) + squared_lengths(rows)[:, None]
+        distances.append(np.sqrt(chosen.clip(0)))
     return np.concatenate(indices), np.concatenate(distances)
 
 

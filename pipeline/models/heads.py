@@ -8,6 +8,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+import skops.io
 
 from pipeline.errors import InputError
 from pipeline.models.classifiers import boosting, forests, neighbours, svm
@@ -43,8 +44,6 @@ class Head:
         return probabilities
 
     def save(self, folder: Path) -> None:
-        import skops.io
-
         folder.mkdir(parents=True, exist_ok=True)
         skops.io.dump(self, folder / FILE_NAME)
 
@@ -100,8 +99,6 @@ def fit_head(
 
 def load_head(folder: Path) -> Head:
     """Reads a head, building only arrays, plain values and the types listed here."""
-    import skops.io
-
     ours = (
         Head,
         Scaler,

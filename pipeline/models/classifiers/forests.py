@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from pipeline.models.classifiers.problem import Problem
+
+_WORTH_THREADS_VALUES = 100_000
 
 
 @dataclass
@@ -32,10 +35,8 @@ class Forest:
 
 
 def fit(problem: Problem, extra: bool, **parameters: Any) -> Forest:
-    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-
     forest = (ExtraTreesClassifier if extra else RandomForestClassifier)(
-        random_state=problem.seed, **parameters
+        random_state=problem.seed, n_jobs=-1 if problem.x.size > _WORTH_THREADS_VALUES else 1, **parameters
     )
     # A split scans one feature at a time.
     forest.fit(np.asfortranarray(problem.x), problem.y)

@@ -17,14 +17,11 @@ class Neighbours:
     by_distance: bool
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        known = self.rows.astype(np.float64)
-        return np.concatenate([self._vote(known, self.scaler(rows)) for rows in row_blocks(x, len(known))])
-
-    def _vote(self, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        indices, distances = nearest(known, rows, self.count)
+        blocks = map(self.scaler, row_blocks(x, len(self.rows)))
+        indices, distances = nearest(self.rows.astype(np.float64), blocks, self.count)
         weights = 1 / (distances + self.scaler.spacing) if self.by_distance else np.ones_like(distances)
-        votes = np.zeros((len(rows), self.classes.max() + 1))
-        np.add.at(votes, (np.arange(len(rows))[:, None], self.classes[indices]), weights)
+        votes = np.zeros((len(x), self.classes.max() + 1))
+        np.add.at(votes, (np.arange(len(x))[:, None], self.classes[indices]), weights)
         return votes / votes.sum(axis=1, keepdims=True)
 
 

@@ -6,11 +6,13 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, logsumexp
+from sklearn.svm import SVC
 
 from pipeline.models.classifiers.problem import Problem
-from pipeline.models.geometry import Scaler, fit_scaler, row_blocks, squared_distances, squared_lengths
+from pipeline.models.geometry import Scaler, fit_scaler, row_blocks, squared_lengths
 
 MOST_PRECOMPUTED_ROWS = 10_000  # 1.6 GB for the products and the kernel; libsvm streams larger problems
+_CACHE_MEGABYTES = 1600
 
 
 @dataclass
@@ -24,7 +26,9 @@ class Kernel:
             return dots
         if self.kernel == "poly":
             return (self.gamma * dots + 1) ** self.degree
-        exponents = squared_distances(dots, squared_lengths(rows), squared_lengths(columns))
+        exponents = dots * -2
+        exponents += squared_lengths(rows)[:, None]
+        exponents += squared_lengths(columns)
         exponents *= -self.gamma
         return np.exp(exponents, out=exponents)
 
@@ -66,8 +70,6 @@ def fit(
     degree: int = 3,
     standardize: bool = True,
 ) -> SupportVectors:
-    from sklearn.svm import SVC
-
     if standardize not in problem.prepared:
         problem.prepared.clear()
         scaler = fit_scaler(problem.x, standardize)
@@ -79,7 +81,8 @@ def fit(
         gamma = 1 / (float(squared_lengths(rows).mean()) or 1)
     similarity = Kernel(kernel, gamma, degree)
     if dots is None:
-        machine = SVC(C=C, kernel=kernel, gamma=gamma, degree=degree, coef0=1).fit(rows, problem.y)
+        machine = SVC(C=C, kernel=kernel, gamma=gamma, degree=degree, coef0=1, cache_size=_CACHE_MEGABYTES)
+        machine.fit(rows, problem.y)
     else:
         machine = SVC(C=C, kernel="precomputed").fit(similarity(dots, rows, rows), problem.y)
     sign = -1 if problem.class_count == 2 else 1  # scikit-learn flips libsvm's sign for two classes

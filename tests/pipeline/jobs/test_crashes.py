@@ -6,8 +6,10 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import duckdb
+import psutil
 import pytest
 
 import lyapscope
@@ -117,16 +119,35 @@ def test_ctrl_c_does_not_wait_for_jobs_in_flight(tmp_path):
     assert read_activities(tmp_path)["s"].state == "stopped"
 
 
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_worker_processes_end_with_their_run(tmp_path, stop):
+    study = write_study(tmp_path, STUDY.replace("0.03", "0.0001").replace("size = 16", "size = 2048"))
+    command = [*COMMAND, "run", study, "--lake", tmp_path, "--workers=2"]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            wait_for(lambda: any(tmp_path.glob("_store/_unfinished/*/*.png")))
+            workers = run.children()
+            assert len(workers) >= 2
+            run.send_signal(getattr(signal, stop))
+            said = run.stderr.read()  # ends once every process that inherited the pipe has
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                run.kill()
+    assert stop == "SIGKILL" or (said.endswith("Stopped.\n") and "Warning" not in said)
+    wait_for(lambda: not any(worker.is_running() and worker.status() != "zombie" for worker in workers))
+
+
 def test_readers_see_one_version_while_two_runs_compete(tmp_path):
     run_text(tmp_path)
     root, counts = (
         tmp_path / "lake",
         "SELECT (SELECT count(*) FROM orbits), (SELECT count(*) FROM images), count(signal)",
     )
-    studies = [
-        write_study(tmp_path, STUDY.replace("0.03", step), f"{step}.toml") for step in ("0.01", "0.005")
-    ]
-    runs = [subprocess.Popen([*COMMAND, "run", study, "--lake", root]) for study in studies]
+    runs = []
+    for step in ("0.01", "0.005"):
+        study = write_study(tmp_path, STUDY.replace("0.03", step), "next.toml").replace(tmp_path / "s.toml")
+        runs.append(subprocess.Popen([*COMMAND, "run", study, "--lake", root]))
+        time.sleep(0.3)
     seen = set()
     while any(run.poll() is None for run in runs):
         seen.update(query(root, f"{counts} FROM trajectories"))

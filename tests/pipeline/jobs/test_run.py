@@ -10,7 +10,7 @@ from lake import upkeep
 from lake.errors import LakeError
 from lake.manifest import read_manifest
 from pipeline.errors import InputError, RunFailed
-from pipeline.jobs import orbits, pieces
+from pipeline.jobs import executors, orbits, pieces
 from pipeline.jobs.apply import apply_model
 from pipeline.jobs.refresh import refresh
 from pipeline.jobs.signals import sample_signal
@@ -111,7 +111,10 @@ def test_overlapping_sweeps_and_other_studies_share_orbits(tmp_path, computed):
     assert sum(computed) == 49
 
 
-def test_results_do_not_depend_on_the_number_of_workers(tmp_path):
+@pytest.mark.parametrize("in_processes", [False, True])
+def test_results_do_not_depend_on_the_number_of_workers(tmp_path, monkeypatch, in_processes):
+    monkeypatch.setattr(pieces, "_MOST_BYTES", 10_000)
+    monkeypatch.setattr(executors, "_WORTH_PROCESSES_SECONDS", 0 if in_processes else math.inf)
     for workers in (1, 3):
         (tmp_path / str(workers)).mkdir()
         run_text(tmp_path / str(workers), STUDY + MODEL, workers=workers)

@@ -1,8 +1,14 @@
-"""Shortening the start of a command."""
+"""Shortening the start of a process of our own."""
 
+import gc
 import sys
 from importlib.abc import MetaPathFinder
 from typing import Any
+
+
+def collect_garbage_rarely() -> None:
+    """By default, a quarter of the time that large libraries take to load goes to the cycle collector."""
+    gc.set_threshold(100_000)
 
 
 class _NoPandas(MetaPathFinder):
