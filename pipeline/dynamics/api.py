@@ -1,24 +1,21 @@
 """`simulate` and `lyapunov`, for notebooks and scripts. They take the study file's keys."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
 from pipeline.dynamics.analyse import analyse
+from pipeline.dynamics.answers import Simulation, Spectra
 from pipeline.dynamics.batch import Analysis
 from pipeline.dynamics.cores import usable_cores
 from pipeline.dynamics.notation import read_system
-from pipeline.dynamics.ranges import is_number
-from pipeline.dynamics.results import Results
+from pipeline.dynamics.ranges import is_number, plain
 from pipeline.dynamics.solve import trajectories
 from pipeline.dynamics.sweep import Grid, Sweep, resolve_system
 from pipeline.dynamics.system import System
 from pipeline.dynamics.threshold import by_threshold
 from pipeline.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    import polars
 
 _SWEEP_KEYS = ("parameters", "order", "start", "step", "duration", "iterations", "transient")
 _SYSTEM_KEYS = ("kind", "definitions")
@@ -27,78 +24,10 @@ _OTHER_NAMES = {
     **dict.fromkeys(("dt", "h", "step_size"), "step"),
     **dict.fromkeys(("T", "tmax", "t_max", "t_end", "t_span", "total_time"), "duration"),
     **dict.fromkeys(("x0", "y0", "u0", "ic", "initial", "initial_conditions"), "start"),
+    **dict.fromkeys(("q", "alpha", "α", "orders"), "order"),
 }
 
 NameOrEquations = str | dict[str, str] | list[str]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
-    """`states` has one axis per swept setting, then variable and time. `simulation["x"]` is one variable."""
-
-    time: np.ndarray
-    states: np.ndarray
-    variables: tuple[str, ...]
-    axes: dict[str, np.ndarray]
-
-    def __getitem__(self, variable: str) -> np.ndarray:
-        if variable not in self.variables:
-            raise unknown("variable", str(variable), self.variables)
-        return self.states[..., self.variables.index(variable), :]
-
-    def __iter__(self) -> Any:
-        """So that `x, y, z = simulate(...)` works."""
-        return iter(np.moveaxis(self.states, -2, 0))
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.states, dtype=dtype, copy=copy)
-
-    def __repr__(self) -> str:
-        return f"Simulation({', '.join(self.variables)} at {len(self.time):,} times{_describe(self.axes)})"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Spectra(Results):
-    """Exponents and labels. Each has one leading axis per swept setting, and none for a single orbit."""
-
-    axes: dict[str, np.ndarray]
-
-    def table(self) -> "polars.DataFrame":
-        """One row per orbit."""
-        import polars
-
-        swept = zip(self.axes, np.meshgrid(*self.axes.values(), indexing="ij"), strict=True)
-        exponents = {
-            f"lambda{rank}": values for rank, values in enumerate(np.moveaxis(self.exponents, -1, 0), 1)
-        }
-        labels = (
-            "error",
-            "regime",
-            "period",
-            "cycle",
-            "transient",
-            "hyperchaotic",
-            "kaplan_yorke",
-            "horizon",
-        )
-        columns = {name: np.ravel(values) for name, values in (dict(swept) | exponents).items()}
-        columns |= {name: np.ravel(getattr(self, name)) for name in labels}
-        checked = polars.Series("step_sensitive", np.ravel(self.step_sensitive)).replace(-1, None).cast(bool)
-        reason = polars.Series("reason", np.ravel(self.reason).tolist())
-        return polars.DataFrame(columns, nan_to_null=True).with_columns(checked, reason)
-
-    def __repr__(self) -> str:
-        if self.axes:
-            counts = zip(*np.unique(self.regime, return_counts=True), strict=True)
-            tally = ", ".join(f"{count:,} {regime}" for regime, count in counts)
-            return f"Spectra({tally}{_describe(self.axes)})"
-        exponents = ", ".join(f"{exponent:.4g}" for exponent in self.exponents)
-        details = [f"exponents ({exponents})", f"lambda1 within {self.error:.1g}"]
-        details += [f"period {self.period:.6g}"] if self.cycle else []
-        details += [
-            flag for flag in ("hyperchaotic", "transient", "step_sensitive") if getattr(self, flag) == 1
-        ]
-        return f"Spectra({self.regime}: {self.reason}; {'; '.join(details)})"
 
 
 def simulate(system: NameOrEquations, *, threads: int | None = None, **settings: Any) -> Simulation:
@@ -115,7 +44,8 @@ def simulate(system: NameOrEquations, *, threads: int | None = None, **settings:
     grid = _grid(system, settings)
     batch, first = grid.batch, grid.batch.discard or 0
     states = trajectories(batch, _threads(threads))[..., first:]
-    time = np.arange(first, batch.steps + 1) * batch.step
+    time = np.arange(first, batch.steps + 1, dtype=float)
+    time *= batch.step
     return Simulation(
         time, states.reshape(*grid.shape, *states.shape[1:]), batch.system.variables, _axes(grid)
     )
@@ -160,7 +90,7 @@ def _grid(source: NameOrEquations, settings: dict[str, Any], other_keys: tuple[s
     table = {key: value for key, value in settings.items() if key in _SWEEP_KEYS and value is not None}
     named = {key: value for key, value in settings.items() if key not in (*_SWEEP_KEYS, *_SYSTEM_KEYS)}
     sweep = Sweep.from_table(table | {"system": ""})
-    sweep = Sweep.from_table(table | {"system": "", "parameters": sweep.parameters | named})
+    sweep = sweep.model_copy(update={"parameters": sweep.parameters | plain(named)})
     if not isinstance(source, str) or "=" in source:
         system = _own_system(source, sweep, settings)
     elif settings.keys() & set(_SYSTEM_KEYS):
@@ -203,7 +133,3 @@ def _axes(grid: Grid) -> dict[str, np.ndarray]:
         np.moveaxis(grid.values[name].reshape(grid.shape), axis, 0) for axis, name in enumerate(grid.axes)
     )
     return {name: line.reshape(len(line), -1)[:, 0] for name, line in zip(grid.axes, lines, strict=True)}
-
-
-def _describe(axes: dict[str, np.ndarray]) -> str:
-    return "; over " + " x ".join(f"{len(values):,} {name}" for name, values in axes.items()) if axes else ""

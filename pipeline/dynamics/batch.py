@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.dynamics.syntax import FUNCTIONS
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
 
@@ -18,8 +17,6 @@ METHODS = ("full-memory", "restart")
 MAX_STEPS = 1_000_000_000
 # A variable beyond this has diverged.
 MAX_MAGNITUDE = 1e100
-# The mean steps to a firm label in the built-in sweeps, however short the run that was asked for.
-_USUAL_HORIZON = {"flow": 160_000, "map": 3_000}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +82,10 @@ class Batch:
 
 @dataclass(frozen=True)
 class Analysis:
-    """`interval` is the time between restarts; `converge` continues each orbit until its label is clear."""
+    """`interval` is the time between restarts; `converge` continues each orbit until its label is clear.
+
+    `check_step` then tests the label: at a finer step, and chaos over a much longer run.
+    """
 
     method: Literal["full-memory", "restart"] = "full-memory"
     interval: float | None = None
@@ -102,28 +102,3 @@ class Analysis:
                 )
         elif not (math.isfinite(self.interval) and self.interval > 0):
             raise InputError(f"The interval is {self.interval}; expected a positive time.")
-
-
-def estimate_seconds(batch: Batch, analysis: Analysis | None) -> float:
-    """Rough CPU time per orbit, of the trajectory alone when `analysis` is None."""
-    dimension = len(batch.system.variables)
-    cheap = ("abs", "min", "max", "where", "floor", "sqrt", "sin", "cos", "exp", "tanh", "log")
-    calls = sum(
-        node.operation in FUNCTIONS and node.operation not in cheap for node in batch.system.program.nodes
-    )
-    size = len(batch.system.program.nodes)
-    if batch.system.kind == "map":
-        evaluations, per_value = 1, 0.3
-    else:
-        evaluations, per_value = (4, 1.0) if batch.orders is None else (2, 8.0)
-
-    def run(columns: int, steps: float) -> float:
-        return 1e-9 * steps * (per_value * dimension * columns + (8 * calls + 0.03 * size) * evaluations)
-
-    if analysis is None:
-        return run(2, batch.steps)
-    steps = batch.steps
-    if analysis.converge:
-        steps = max(steps * 3 // 2, _USUAL_HORIZON[batch.system.kind])
-    checked = analysis.converge and analysis.check_step and batch.system.kind == "flow"
-    return 5e-6 + run(1 + dimension, steps) + checked * run(2, 3 * steps)

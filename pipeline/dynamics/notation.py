@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+from pipeline.dynamics.constants import read_number
 from pipeline.dynamics.syntax import NAME
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
@@ -14,6 +15,7 @@ Kind = Literal["flow", "map"]
 
 _FORMS = "Write x' = ... for a flow, x(n+1) = ... for a map, and a = 0.6 for a parameter."
 _LONGEST_LEFT_SIDE = 200
+_PI = re.compile(r"\b(?:pi|π)\b")
 # These match a left side without its spaces, and with a dot above a letter as a character of its own.
 _MARKS: dict[Kind, re.Pattern[str]] = {
     "flow": re.compile(r"(\w+)['’′]|d(\w+)/dt|d/dt\(?(\w+)\)?|\\dot\{(\w+)\}|(\w+)\u0307(\w*)"),
@@ -59,12 +61,13 @@ def read_system(
         own: dict[str, str] = {}
         numbers: dict[str, float] = {}
         formulas = dict(definitions or {})
+        own_pi = any(map(_PI.fullmatch, [*dict(marked), *formulas, *(parameters or {})]))
         for (left, mark), (_, right) in zip(marked, rows, strict=True):
             if left in own or left in numbers or (left in formulas and not is_table):
                 raise InputError(f"{left!r} is given twice. Keep one of its lines.")
             if mark or is_table:
                 own[left] = right
-            elif (value := read_number(right)) is not None:
+            elif (value := read_number(right)) is not None and not (own_pi and _PI.search(right)):
                 numbers[left] = value
             else:
                 (formulas if stated else own)[left] = right
@@ -83,14 +86,6 @@ def read_system(
     with suppress(InputError):
         return build(rows)
     return build([row if row.left in used else apart for row, apart in zip(rows, dotted, strict=True)])
-
-
-def read_number(text: str) -> float | None:
-    numerator, slash, denominator = text.replace("−", "-").partition("/")
-    try:
-        return float(numerator) / float(denominator if slash else 1)
-    except (ValueError, ZeroDivisionError):
-        return None
 
 
 def _lines(equations: Any) -> Iterator[str]:

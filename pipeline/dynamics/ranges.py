@@ -1,18 +1,18 @@
 """The values that one setting takes in a sweep: a number, a list or a range."""
 
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from pipeline.dynamics.constants import read_number
 from pipeline.errors import InputError
 from pipeline.settings import refuse_unknown_keys
 
 MOST_ORBITS = 5_000_000
-_FRACTION = re.compile(r"(-?\d{1,15}) ?/ ?([1-9]\d{0,14})")
 _EXAMPLE = "{ from = 0, to = 1, count = 101 }"
 
 
@@ -30,20 +30,27 @@ def decimal(number: float) -> Fraction:
 
 
 def plain(value: Any) -> Any:
-    """Arrays as lists, and fractions such as "8/3", which TOML has no number for, as numbers."""
+    """Arrays as lists, and formulas such as "8/3" or "pi/2", which TOML has no number for, as numbers."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
-    if isinstance(value, str) and (parts := _FRACTION.fullmatch(value)):
-        return int(parts[1]) / int(parts[2])
+        return list(value) if _all_numbers(value) else [plain(item) for item in value]
+    if isinstance(value, str) and (number := read_number(value)) is not None:
+        return number
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _all_numbers(values: Sequence[Any]) -> bool:
+    """Like `is_number` of each, but quick enough for a million."""
+    with suppress(OverflowError):
+        return set(map(type, values)) <= {int, float} and is_number(sum(map(abs, values)))
+    return False
 
 
 def values_of(name: str, setting: Any) -> np.ndarray:
     if isinstance(setting, dict):
         values = _range(name, setting)
-    elif isinstance(setting, list) and setting and all(map(is_number, setting)):
+    elif isinstance(setting, list) and setting and _all_numbers(setting):
         values = np.array(setting, dtype=float)
     elif is_number(setting):
         values = np.array([setting], dtype=float)

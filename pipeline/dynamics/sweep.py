@@ -56,7 +56,7 @@ class Sweep(Settings):
         axes = _Axes(system, self.parameters)
         orders = None if self.order is None else axes.orders(self.order)
         starts = axes.starts(self._given("start", system))
-        axes.refuse_unused_parameters()
+        axes.refuse_unused_parameters(orders is not None)
 
         def matrix(columns: list[Any]) -> np.ndarray:
             filled = np.empty((*axes.shape, len(columns)))
@@ -115,7 +115,7 @@ class _Axes:
         self.shape: tuple[int, ...] = ()
         self.parameters = {name: _Column(np.array([value])) for name, value in system.parameters.items()}
         self.parameters |= {name: self._add(name, values_of(name, value)) for name, value in given.items()}
-        self._unused = [name for name in given if name not in system.parameters]
+        self._referred_to: set[str] = set()  # by `order` or `start`
 
     def _add(self, name: str, values: np.ndarray) -> _Column:
         if len(values) == 1:
@@ -141,15 +141,26 @@ class _Axes:
             return self._add(name, values_of(name, setting))
         if setting not in self.parameters:
             raise InputError(f"{name} must be a number or name a parameter. {self._unknown(setting)}")
-        self._unused = [unused for unused in self._unused if unused != setting]
+        self._referred_to.add(setting)
         return self.parameters[setting]
 
     def _unknown(self, name: str) -> InputError:
         return unknown("parameter", name, (known for known in self.parameters if known != name))
 
-    def refuse_unused_parameters(self) -> None:
-        if self._unused:
-            raise self._unknown(self._unused[0])
+    def refuse_unused_parameters(self, has_order: bool) -> None:
+        for name, column in self.parameters.items():
+            if name in self._referred_to or name in self.system.used_parameters:
+                continue
+            if name not in self.system.parameters:
+                advice = f' If it is the order, add order = "{name}".'
+                raise InputError(
+                    f"{self._unknown(name)}{advice * (self.system.kind == 'flow' and not has_order)}"
+                )
+            if column.axis is not None:
+                raise InputError(
+                    f"{name} is swept, but no equation, order or start uses it, so every value would give "
+                    f"the same orbit. Write {name} in an equation, or remove its sweep."
+                )
 
     def _per_variable(self, key: str, table: dict[str, Any]) -> list[_Column]:
         variables = self.system.variables

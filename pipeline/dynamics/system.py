@@ -69,6 +69,12 @@ class System:
         return bool(graph.depending_on("time").intersection(self.program.outputs))
 
     @cached_property
+    def used_parameters(self) -> frozenset[str]:
+        names, (nodes, outputs) = tuple(self.parameters), self.program
+        needed = (nodes[position] for position in Graph(nodes).needed_for(outputs))
+        return frozenset(names[int(node.value)] for node in needed if node.operation == "parameter")
+
+    @cached_property
     def program(self) -> Program:
         graph = Graph()
         known = {name: graph.leaf("variable", row) for row, name in enumerate(self.equations)}

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from lake.store import digest, entry_name
-from pipeline.dynamics.batch import ANALYSIS_VERSION, VERSION, Analysis, Batch, estimate_seconds
+from pipeline.dynamics.batch import ANALYSIS_VERSION, VERSION, Analysis, Batch
+from pipeline.dynamics.cost import estimate_seconds
 from pipeline.dynamics.sweep import Grid
 from pipeline.errors import InputError
 from pipeline.jobs.context import Context

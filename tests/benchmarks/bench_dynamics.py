@@ -101,7 +101,7 @@ def flows():
     rho = np.linspace(20, 100, 128)
     cases = {
         "ODE spectrum": (ours("lorenz", "rho", rho, **ODE, check_step=False), 10),
-        "  with the step check": (ours("lorenz", "rho", rho, **ODE), 10),
+        "  with the checks of step and transient": (ours("lorenz", "rho", rho, **ODE), 10),
         "  one orbit alone": (ours("lorenz", "rho", [28], **ODE, check_step=False), 2),
     }
     for peer, seconds in flow_peers([28.0, 50.0, 90.0]):
@@ -147,15 +147,17 @@ def chaotax_peer(name, values):
 
 
 def maps():
-    sweeps = {"logistic": (2.8, 4, 10_000), "henon": (0.2, 1.4, 2_000), "sine": (0.5, 2.5, 2_000)}
-    for name, swept in sweeps.items():
+    sweeps = [("logistic", 2.8, 4, 10_000), ("sine", 0.5, 2.5, 10_000), ("sine", 0.5, 2.5, 2_000)]
+    for name, *swept in [*sweeps, ("henon", 0.2, 1.4, 2_000)]:
         values = np.linspace(*swept)
-        own = ours(name, "a", values, iterations=ITERATIONS)
+        own = ours(name, "a", values, iterations=ITERATIONS, **AS_ASKED)
+        converged = ours(name, "a", values, iterations=ITERATIONS)
         peers = {} if name == "sine" else dict(map_peers(name, values))
         if name != "henon" and installed("chaotax"):
             peers["chaotax"] = chaotax_peer(name, values)
         for peer, seconds in peers.items():
-            report_ratio(f"Sweep of the {name} map", peer, seconds, own, 10)
+            report_ratio(f"{len(values):,} values of the {name} map", peer, seconds, own, 10)
+            report_ratio("  continued until each label is firm", peer, seconds, converged, 10)
 
 
 def chaos_map():
@@ -186,8 +188,8 @@ def starts():
         return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
     with tempfile.TemporaryDirectory() as cache:
-        report_limit("First run on a machine", seconds(cache, "-x - y"), 25, "s")
-        report_limit("A new system, whole process", seconds(cache, "-sin(x) - tanh(y)"), 2, "s")
+        report_limit("First run on a machine", seconds(cache, "-x - y"), 5, "s")
+        report_limit("A new system, whole process", seconds(cache, "-sin(x) - tanh(y)"), 0.5, "s")
 
 
 if __name__ == "__main__":

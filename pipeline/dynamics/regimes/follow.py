@@ -8,9 +8,10 @@ from pipeline.dynamics.batch import Batch
 from pipeline.dynamics.graph import Graph
 from pipeline.dynamics.regimes.exponents import end_of_transient, estimate, of_vector, total
 from pipeline.dynamics.regimes.findings import OPEN, REGIME_OF, contradicts
-from pipeline.dynamics.regimes.report import Window, report, window_of
+from pipeline.dynamics.regimes.report import report
 from pipeline.dynamics.regimes.rule import FIRM_GROWTH, Evidence, Judgement, Traits, in_chaotic_sea, judge
 from pipeline.dynamics.regimes.shape import Envelope, shape_of
+from pipeline.dynamics.regimes.window import Window, window_of
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.solver.orbits import EVENTS, RENORMALISE_EVERY, Events, Orbits, Stretch
 from pipeline.dynamics.solver.tangents import slanted

@@ -1,15 +1,11 @@
 """Turns the evidence and the judgement on a group of orbits into their rows of results."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from pipeline.dynamics.batch import Batch
 from pipeline.dynamics.regimes.exponents import (
     Estimate,
-    accumulated,
     kaplan_yorke,
-    of_vector,
     sharpened,
     spread_of_eighths,
     total,
@@ -17,32 +13,10 @@ from pipeline.dynamics.regimes.exponents import (
 from pipeline.dynamics.regimes.findings import REASON_OF, REGIME_OF, Finding, code
 from pipeline.dynamics.regimes.maxima import late_peaks, maxima_per_period
 from pipeline.dynamics.regimes.rule import REGULAR_GROWTH, Evidence, Judgement
-from pipeline.dynamics.regimes.shape import Envelope
+from pipeline.dynamics.regimes.window import Window, is_transient
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.solver.orbits import Orbits, Stretch
 from pipeline.dynamics.solver.watch import ANCHOR, EIGHTH, HALF, HIGH, LOW, SQUARES, SUM
-
-
-class Window(NamedTuple):
-    """The run that was asked for, to compare with the long run; its second half unless stated."""
-
-    rate: np.ndarray  # of the tangent vector that grew most, per step
-    surge: np.ndarray  # the most e-folds gained in one go, after the first eighth
-    range: np.ndarray  # (variables, orbits)
-    lively: np.ndarray  # some variable still spans most of its reach
-    growing: np.ndarray
-
-
-def window_of(envelope: Envelope, growth: np.ndarray, marks: np.ndarray, reach: np.ndarray) -> Window:
-    path = accumulated(of_vector(growth, total(growth).argmax(axis=0)))[EIGHTH - 1 :]
-    late = envelope.range(4, 8)
-    return Window(
-        rate=(path[-1] - path[-1 - HALF]) / (marks[-1] - marks[HALF]),
-        surge=(path - accumulated(path, np.minimum)).max(axis=0),
-        range=late,
-        lively=(late > 0.5 * reach).all(axis=0),
-        growing=(late > 1.2 * envelope.range(2, 4)).any(axis=0),
-    )
 
 
 def report(
@@ -85,7 +59,7 @@ def report(
         reason=REASON_OF[judgement.finding],
         period=period * batch.step,
         cycle=np.nan_to_num(cycle).round().astype(np.int64),
-        transient=_transient(batch, evidence, regime, window, orbits.lived),
+        transient=is_transient(batch, evidence, regime, window, orbits.lived),
         step_sensitive=np.full(len(regime), -1, np.int8),
         hyperchaotic=chaotic & (positive.sum(axis=0) > 1),
         kaplan_yorke=np.where(meaningless, np.nan, np.where(points, 0, dimension)),
@@ -127,26 +101,3 @@ def _extent(statistics: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     square = total(statistics[SQUARES] + shift * (2 * sums + weights * shift)) / lengths.sum()
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     return np.stack([origin + mean, deviation, statistics[LOW].min(axis=0), statistics[HIGH].max(axis=0)]).T
-
-
-def _transient(
-    batch: Batch, evidence: Evidence, regime: np.ndarray, window: Window, lived: np.ndarray
-) -> np.ndarray:
-    leading, steps = evidence.estimate.exponents[0], (batch.steps - (batch.discard or 0)) / 2
-    resized = (window.range < 0.1 * evidence.shape.range).all(axis=0) & ~evidence.shape.accumulating.any(
-        axis=0
-    )
-    quiet = (window.rate < 0.25 * leading) & (leading * steps > 2 * REGULAR_GROWTH)
-    # How far the tangent swings in the long run, at its finest resolution.
-    swing = np.maximum(evidence.growth[-HALF // 2 :].max(axis=0), 0)
-    stormy = window.surge > REGULAR_GROWTH + 2 * (
-        np.minimum(swing, REGULAR_GROWTH) + np.maximum(leading, 0) * steps
-    )
-    flags = {
-        "equilibrium": stormy | window.lively,
-        "periodic": stormy | resized,
-        "quasiperiodic": stormy | resized,
-        "chaotic": quiet | resized,
-        "diverged": (lived >= batch.steps) & ~window.growing,
-    }
-    return np.select([regime == name for name in flags], list(flags.values()), False)

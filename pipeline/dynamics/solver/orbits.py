@@ -148,7 +148,7 @@ class Orbits:
         """As many lanes as keep a block's working arrays in the processor's cache."""
         rows, columns, dimension, _ = self.state.shape
         values = (512 if rows > 2 else 1024) // (columns * dimension)
-        return min(256, max(32, values // 32 * 32)) if columns * dimension <= 128 else 16
+        return min(512, max(32, values // 32 * 32)) if columns * dimension <= 128 else 16
 
     def _advance_block(
         self, lanes: slice, marks: np.ndarray, middle: int, seen: Stretch, tail: np.ndarray

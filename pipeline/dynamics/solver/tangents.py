@@ -15,6 +15,8 @@ WIPED = 2.0**-52
 # Growth is multiplied up, and kept in range by whole powers of this, because logarithms are slow.
 _RANGE = 2.0**420
 _LOG_RANGE = math.log(_RANGE)
+# A loop over fewer lanes than this is better put outside the loop over variables.
+_FEW_LANES = 8
 
 
 class Frame(NamedTuple):
@@ -137,6 +139,13 @@ def taper(frame: Frame, growth: np.ndarray, previous: int, n: int, end: int) -> 
 
 @kernel
 def _dot(columns: np.ndarray, left: int, right: int, out: np.ndarray) -> None:
+    if columns.shape[2] < _FEW_LANES:
+        for lane in range(columns.shape[2]):
+            total = columns[left, 0, lane] * columns[right, 0, lane]
+            for i in range(1, columns.shape[1]):
+                total += columns[left, i, lane] * columns[right, i, lane]
+            out[lane] = total
+        return
     for lane in range(columns.shape[2]):
         out[lane] = columns[left, 0, lane] * columns[right, 0, lane]
     for i in range(1, columns.shape[1]):
@@ -148,10 +157,16 @@ def _dot(columns: np.ndarray, left: int, right: int, out: np.ndarray) -> None:
 def _combine(block: Block, target: int, source: int, factor: np.ndarray) -> None:
     """Takes `factor` times vector `source` from vector `target`, or scales it if they are the same."""
     rows, size, width = block.rows, len(factor), block.width
-    for i in range(1, block.columns.shape[1]):
-        copy = factor[i * width :]
+    if width < _FEW_LANES:
         for lane in range(width):
-            copy[lane] = factor[lane]
+            value = factor[lane]
+            for i in range(1, block.columns.shape[1]):
+                factor[np.uint64(i * width + lane)] = value
+    else:
+        for i in range(1, block.columns.shape[1]):
+            copy = factor[i * width :]
+            for lane in range(width):
+                copy[lane] = factor[lane]
     for r in range(len(rows) if len(rows) > 2 else 1):
         changed, other = rows[r, target * size :], rows[r, source * size :]
         if target == source:

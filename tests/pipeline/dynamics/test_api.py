@@ -34,11 +34,33 @@ def test_lines_give_defaults_that_a_setting_overrides():
     assert simulate(text.splitlines(), a=[2, 3], start=1, iterations=2)["x"][:, -1].tolist() == [7, 13]
 
 
+def test_a_simulation_as_a_table():
+    table = simulate("x(n+1) = a*x; a = 1", a=[2, 3], start=1, iterations=2).table()
+    assert table.to_dict(as_series=False) == {
+        "a": [2, 2, 2, 3, 3, 3],
+        "time": [0, 1, 2] * 2,
+        "x": [1, 2, 4, 1, 3, 9],
+    }
+    assert simulate("lorenz", duration=1).table().shape == (201, 4)
+
+
+def test_a_parameter_named_like_a_result_keeps_its_column():
+    table = lyapunov({"x": "period*x*(1 - x)"}, period=[2.5, 3.2], start=0.1, iterations=1000).table()
+    assert table.select("period_", "period").rows() == [(2.5, None), (3.2, 2)]
+
+
+def test_a_number_can_be_a_formula():
+    run = simulate("x(n+1) = a*x + b; b = sqrt(2)", a="pi/2", start="-8/3", iterations=1)
+    assert run["x"].tolist() == [-8 / 3, np.pi / 2 * (-8 / 3) + np.sqrt(2)]
+    assert simulate("x(n+1) = b; b = 2*pi; pi = 3", start=0, iterations=1)["x"][1] == 6
+
+
 def test_results_as_a_table_and_as_text():
     found = lyapunov("logistic", a=[2.5, 3.2, 3.9, 4.5], check_step=False)
     table = found.table()
     assert table["a"].to_list() == [2.5, 3.2, 3.9, 4.5]
     assert table["period"].to_list() == [None, 2, None, None]
+    assert table["cycle"].to_list() == [None, 2, None, None]
     assert table["step_sensitive"].null_count() == 4
     assert table["lambda1"][0] == pytest.approx(np.log(0.5))
     assert repr(found) == "Spectra(1 chaotic, 1 diverged, 1 equilibrium, 1 periodic; over 4 a)"
@@ -59,6 +81,8 @@ def test_results_as_a_table_and_as_text():
         ("lorenz", {"kind": "map"}, "your own equations"),
         (5, {}, "dict of equations"),
         ("lorenz", {"dt": 0.1}, "Did you mean 'step'"),
+        ("lorenz", {"q": 0.9}, "Did you mean 'order'"),
+        ("lorenz", {"parameters": {"q": [0.9, 1]}}, 'add order = "q"'),
         ("x' = -x", {"dt": 0.1, "start": 1, "duration": 1}, "Did you mean 'step'"),
         ("x' = -x", {"start": 1, "iterations": 5}, "is a flow"),
         ({"x": "a*x"}, {"start": 1, "iterations": 5}, "Unknown name 'a'"),

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from pipeline.dynamics.ranges import values_of
 from pipeline.dynamics.sweep import Sweep, resolve_system
+from pipeline.dynamics.system import System
 from pipeline.errors import InputError
 
 
@@ -73,6 +74,10 @@ def test_a_list_of_starts_and_no_order_is_an_ode():
         ({"order": [0.9, 0.95, 1]}, "could be one order per variable, or a sweep"),
         ({"order": {"x": 1}}, "no value for y, z"),
         ({"order": "q"}, "Unknown parameter 'q'"),
+        ({"parameters": {"rho": "1/0"}}, "expected a finite number"),
+        ({"parameters": {"rho": [1, 10**400]}}, "expected a finite number"),
+        ({"parameters": {"rho": [1.0, 10**400]}}, "expected a finite number"),
+        ({"parameters": {"rho": [1, float("nan")]}}, "expected a finite number"),
         ({"start": [1, 2]}, "a list of 3"),
         ({"parameters": {"rh": 1}}, "Did you mean 'rho'"),
         ({"parameters": {"rho": "28,5"}}, "expected a finite number"),
@@ -91,3 +96,11 @@ def test_a_list_of_starts_and_no_order_is_an_ode():
 def test_bad_sweeps_are_refused(table, message):
     with pytest.raises(InputError, match=message):
         expand(**table)
+
+
+def test_a_swept_parameter_must_be_used():
+    system = System("decay", "flow", {"x": "-2.5*x"}, {"b": 2.5})
+    table = {"system": "decay", "parameters": {"b": [1, 2]}, "step": 0.1, "duration": 1}
+    assert len(Sweep.from_table(table | {"start": "b"}).expand(system).batch) == 2
+    with pytest.raises(InputError, match="b is swept, but no equation"):
+        Sweep.from_table(table | {"start": 1}).expand(system)
