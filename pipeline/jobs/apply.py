@@ -19,6 +19,7 @@ from pipeline.signals.detection.stretches import runs
 
 _MOST_REFERENCE_VECTORS = 4000
 _NEARLY = 0.95
+_FARTHEST_STEP_RATIO = 30  # beyond it, the two intervals are taken to be in different units
 
 
 def find_model(lake: LakePath, name: str) -> dict[str, Any]:
@@ -130,6 +131,17 @@ def _like_training(
         signal = signal[first:last]
         notes.append(f"The model saw only the longest stretch without gaps: values {first + 1} to {last}.")
     (_, shortest, _), (skip, longest, _) = windows[0], windows[-1]
+    steps = sorted({step for _, _, step in windows})
+    if dt is not None and steps != [1.0] and not np.isclose(steps, dt, rtol=1e-3, atol=0).any():
+        step = windows[-1][2]
+        if 1 / _FARTHEST_STEP_RATIO < dt / step < _FARTHEST_STEP_RATIO and len(signal) > 1:
+            signal = _resampled(signal, step / dt, skip + longest)
+            notes.append(f"The signal was resampled from {dt:g} to the training data's interval, {step:g}.")
+        else:
+            notes.append(
+                f"The sampling interval is {dt:g}, unlike the training data's {step:g}, so don't rely on the "
+                "prediction. Give --dt in the equations' unit of time."
+            )
     if len(signal) < _NEARLY * shortest:
         notes.append(
             f"The signal has {len(signal):,} values, unlike the training data's {shortest:,} or more."
@@ -138,10 +150,16 @@ def _like_training(
         first = min(skip, len(signal) - longest)
         signal = signal[first : first + longest]
         notes.append(f"As in training, the model saw {longest:,} values, from number {first + 1:,} on.")
-    steps = sorted({step for _, _, step in windows})
-    if dt is not None and steps != [1.0] and not np.isclose(steps, dt, rtol=0.01, atol=0).any():
-        notes.append(f"The sampling interval is {dt:g}, unlike the training data's {steps[0]:g}.")
     return signal, notes
+
+
+def _resampled(signal: np.ndarray, stride: float, most: int) -> np.ndarray:
+    """Not filtered first, since the training samples are plain values at each step too."""
+    from scipy.interpolate import CubicSpline
+
+    places = np.arange(min(most, int((len(signal) - 1) / stride) + 1)) * stride
+    needed = signal[: int(places[-1]) + 4]
+    return CubicSpline(np.arange(len(needed)), needed)(places)
 
 
 def explain_image(lake: LakePath, study: str, base: str, image: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pipeline.errors import InputError, unknown
+from pipeline.models.allowed import FRACTION, SEED, SWITCH, Allowed, list_of, number, one_of, whole
 
 VERSION = 1
 
@@ -60,6 +61,33 @@ _CNN_TRAINING = {
 _PAPER: Any = None
 
 
+def _size(least: int) -> Allowed:
+    return whole(least, 2048) | list_of(whole(least, 2048), 2, 2)
+
+
+_ALLOWED = {
+    "weights": Allowed("a hub id or a path, in quotes", lambda value: isinstance(value, str)),
+    "dense_widths": list_of(whole(1, 16_384), 0, 16),
+    "dropout": FRACTION,
+    "epochs": whole(1, 100_000),
+    "batch_size": whole(1, 65_536),
+    "learning_rate": number("a number between 0 and 1, such as 0.0001", lambda value: 0 < value < 1),
+    "schedule": one_of(*get_args(Schedule)),
+    "weight_decay": FRACTION,
+    "l2": FRACTION,
+    "patience": whole(0, 100_000),
+    "augment": list_of(one_of(*get_args(Augmentation)), 0, len(get_args(Augmentation))),
+    "seed": SEED,
+    "patch_size": _size(1),
+    "width": whole(1, 4096),
+    "depth": whole(1, 64),
+    "attention_heads": whole(1, 64),
+    "mlp_width": whole(1, 16_384),
+    "encoder_dropout": FRACTION,
+    "pooling": one_of(*get_args(Pooling)),
+}
+
+
 @dataclass(frozen=True)
 class NetworkSettings:
     network: NetworkName = "vit"
@@ -87,14 +115,12 @@ class NetworkSettings:
     pooling: Pooling | None = None
 
     def __post_init__(self) -> None:
-        _check_choice("network", self.network, NetworkName)
-        if not isinstance(self.fine_tune, bool):
-            raise InputError(f"fine_tune = {self.fine_tune!r}: expected true or false.")
-        if not isinstance(self.weights, str | None):
-            raise InputError(f"weights = {self.weights!r}: expected a hub id or a path, in quotes.")
+        if self.network not in get_args(NetworkName):
+            raise unknown("network", str(self.network), get_args(NetworkName))
+        SWITCH.check("fine_tune", self.fine_tune)
         self._refuse_foreign_settings()
         self._fill_defaults()
-        self._check_training()
+        self._check_values()
         if self.network == "vit":
             self._check_vit()
 
@@ -149,34 +175,16 @@ class NetworkSettings:
             value = default if value is None else value
             object.__setattr__(self, name, tuple(value) if isinstance(value, list) else value)
 
-    def _check_training(self) -> None:
-        _check_size("input_size", self.input_size, _SMALLEST_INPUT.get(self.network, 32))
-        _check_whole("epochs", self.epochs, 1, 100_000)
-        _check_whole("batch_size", self.batch_size, 1, 65_536)
-        _check_whole("patience", self.patience, 0, 100_000)
-        _check_whole("seed", self.seed, 0, 2**31 - 1)
-        for name in ("dense_widths", "augment"):
-            if not isinstance(getattr(self, name), tuple):
-                raise InputError(f"{name} = {getattr(self, name)!r}: expected a list, in square brackets.")
-        _check_whole("the length of dense_widths", len(self.dense_widths), 0, 16)
-        for units in self.dense_widths:
-            _check_whole("dense_widths", units, 1, 16_384)
-        for name in ("dropout", "learning_rate", "weight_decay", "l2"):
-            _check_fraction(name, getattr(self, name))
-        if self.learning_rate == 0:
-            raise InputError("learning_rate = 0 learns nothing: give a positive number, such as 0.0001.")
-        _check_choice("schedule", self.schedule, Schedule)
-        for augmentation in self.augment:
-            _check_choice("augmentation", augmentation, Augmentation)
+    def _check_values(self) -> None:
+        for kind in self.augment if isinstance(self.augment, tuple) else ():
+            if kind not in get_args(Augmentation):
+                raise unknown("augmentation", str(kind), get_args(Augmentation))
+        sizes = {"input_size": _size(_SMALLEST_INPUT.get(self.network, 32))}
+        for name, allowed in (sizes | _ALLOWED).items():
+            if (value := getattr(self, name)) is not None:
+                allowed.check(name, value)
 
     def _check_vit(self) -> None:
-        _check_size("patch_size", self.patch_size, 1)
-        _check_whole("width", self.width, 1, 4096)
-        _check_whole("depth", self.depth, 1, 64)
-        _check_whole("attention_heads", self.attention_heads, 1, 64)
-        _check_whole("mlp_width", self.mlp_width, 1, 16_384)
-        _check_fraction("encoder_dropout", self.encoder_dropout)
-        _check_choice("pooling", self.pooling, Pooling)
         if self.width and self.attention_heads and self.width % self.attention_heads:
             raise InputError(
                 f"width = {self.width}: expected a multiple of attention_heads = {self.attention_heads}."
@@ -217,25 +225,3 @@ def weights_fingerprint(settings: NetworkSettings) -> str:
 
 def _pair(size: Any) -> tuple[int, int]:
     return size if isinstance(size, tuple) else (size, size)
-
-
-def _check_choice(what: str, value: Any, choices: Any) -> None:
-    if value not in get_args(choices):
-        raise unknown(what, str(value), get_args(choices))
-
-
-def _check_whole(name: str, value: Any, lowest: int, highest: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or not lowest <= value <= highest:
-        raise InputError(f"{name} = {value!r}: expected a whole number from {lowest} to {highest}.")
-
-
-def _check_size(name: str, size: Any, lowest: int) -> None:
-    if len(_pair(size)) != 2:
-        raise InputError(f"{name} = {list(size)}: expected one number of pixels, or [height, width].")
-    for side in _pair(size):
-        _check_whole(name, side, lowest, 2048)
-
-
-def _check_fraction(name: str, value: Any) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1:
-        raise InputError(f"{name} = {value!r}: expected a number from 0 up to, but not including, 1.")

@@ -5,6 +5,7 @@ import random
 from typing import Any
 
 from pipeline.errors import InputError
+from pipeline.models.allowed import whole
 
 MOST_CANDIDATES = 1000
 
@@ -18,10 +19,8 @@ def candidates(space: dict[str, Any], trials: int | None, seed: int) -> list[dic
     for name, values in choices.items():
         if not values:
             raise InputError(f"The list of values to search for {name!r} is empty. Give at least one.")
-    if trials is not None and not (isinstance(trials, int) and trials >= 1):
-        raise InputError(
-            f"trials is {trials!r}. Give a whole number from 1, or leave it out for a full grid."
-        )
+    if trials is not None:
+        whole(1, MOST_CANDIDATES).check("trials", trials)
     size = math.prod(len(values) for values in choices.values())
     count = min(size, trials or size)
     if count > MOST_CANDIDATES:

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from pipeline.errors import InputError, unknown
+from pipeline.models.allowed import SEED
 from pipeline.models.dealing import deal, make_groups
 
 VERSION = 1
@@ -52,8 +53,7 @@ class SplitSettings:
                 f"A test share of {self.test!r} gives {self.folds} folds, and cross-validation takes 2 to "
                 f"{MOST_FOLDS}. Give a share from {1 / MOST_FOLDS} to 0.5."
             )
-        if not (isinstance(self.seed, int) and self.seed >= 0):
-            raise InputError(f"The split's seed is {self.seed!r}. Give a whole number from 0.")
+        SEED.check("seed", self.seed)
 
     @property
     def folds(self) -> int:

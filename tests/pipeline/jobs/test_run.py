@@ -249,7 +249,16 @@ def test_a_stored_model_repeats_its_own_predictions(small_lake, name):
 
 def test_a_model_says_when_a_signal_is_unlike_its_training_data(small_lake):
     notes = apply_model(small_lake, "flow/vit", np.random.default_rng(0).normal(size=500), dt=1.0)["notes"]
-    assert "500 values" in notes[0] and "sampling interval is 1" in notes[1]
+    assert "sampling interval is 1" in notes[0] and "500 values" in notes[1]
+
+
+def test_a_signal_with_a_finer_step_is_resampled_to_the_models(small_lake):
+    [(step, steps)] = query(small_lake, "SELECT step, steps FROM sweeps WHERE study = 'flow'")
+    times = np.arange(3 * steps + 2) * step / 3
+    signal = np.sin(5 * times) + np.sin(13 * times)
+    plain, fine = (apply_model(small_lake, "flow/vit", signal[::n], dt=n * step / 3) for n in (3, 1))
+    assert "resampled" in fine["notes"][0]
+    assert fine["probabilities"] == pytest.approx(plain["probabilities"], abs=1e-3)
 
 
 def test_both_methods_land_in_one_study(small_lake):

@@ -117,7 +117,7 @@ def test_candidates_are_the_grid_or_a_seeded_part_of_it():
     [
         ("svn", {}, "Did you mean 'svm'"),
         ("svm", {"c": 1}, "Did you mean 'C'"),
-        ("svm", {"C": [1, -1]}, "C is -1"),
+        ("svm", {"C": [1, -1]}, "C = -1"),
         ("svm", {"C": []}, "empty"),
         ("knn", {"n_neighbors": 2.5}, "whole number"),
     ],
