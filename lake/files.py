@@ -50,12 +50,13 @@ def link_or_copy(source: Path, target: Path) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def is_intact(path: Path, size: int) -> bool:
+def is_intact(path: Path | str, size: int) -> bool:
     """It has its size and, if it is Parquet, its closing mark, which a power cut can leave as zeros."""
     try:
-        if path.suffix != ".parquet":
-            return path.stat().st_size == size
-        with path.open("rb") as file:
+        if not str(path).endswith(".parquet"):
+            # Making a Path would take longer than the call, and a study has many pictures.
+            return os.stat(path).st_size == size  # noqa: PTH116
+        with Path(path).open("rb") as file:
             file.seek(max(size - 4, 0))
             return file.read(5) == b"PAR1"
     except FileNotFoundError:

@@ -55,8 +55,8 @@ def receipt(root: Path, entry: str) -> dict[str, int]:
 
 
 def is_whole(root: Path, entry: str) -> bool:
-    sizes, folder = receipt(root, entry), root / entry
-    return bool(sizes) and all(is_intact(folder / name, size) for name, size in sizes.items())
+    sizes, folder = receipt(root, entry), str(root / entry)
+    return bool(sizes) and all(is_intact(f"{folder}/{name}", size) for name, size in sizes.items())
 
 
 def entries_under(root: Path, prefix: str = STORE) -> list[str]:

@@ -43,7 +43,7 @@ def drop(root: Path, study: str) -> None:
 
 
 def repair_mirrors(root: Path) -> None:
-    """Finish what a writer that died while publishing left undone."""
+    """Finish what a writer that died while publishing left undone, and link files that were rebuilt."""
     manifests = read_manifests(root)
     for study in mirrored_studies(root) | set(manifests):
         update_mirror(root, study, manifests[study].tables if study in manifests else {})

@@ -42,7 +42,7 @@ def _select_study(root: Path, table: str, study: str, files: dict[str, int]) -> 
     return f"SELECT {_literal(study)} AS study, * FROM read_parquet([{listing}], hive_partitioning = false)"
 
 
-def _view(root: Path, table: str, manifests: dict[str, Manifest]) -> str:
+def _view(root: Path, table: str, manifests: dict[str, Manifest], deferred: bool) -> str:
     columns = {"study": "VARCHAR"} | TABLES[table].columns
     typed = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns.items())
     selects = [f"SELECT {typed} WHERE false"] + [
@@ -50,15 +50,18 @@ def _view(root: Path, table: str, manifests: dict[str, Manifest]) -> str:
         for study, manifest in manifests.items()
         if manifest.tables.get(table)
     ]
-    return f"CREATE VIEW {table} AS " + " UNION ALL BY NAME ".join(selects)
+    options = "WITH (DEFER_BINDING)" if deferred else ""
+    return f"CREATE VIEW {table} {options} AS " + " UNION ALL BY NAME ".join(selects)
 
 
-def _open(root: Path, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+def _open(root: Path, config: dict[str, Any], query: str = "") -> duckdb.DuckDBPyConnection:
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     connection = duckdb.connect(config=offline | config)
     manifests = read_manifests(root)
+    # Binding opens a file of each study. A deferred view works, but catalogues don't list its columns.
+    named = [table for table in TABLES if table in query.lower()] or TABLES
     try:
-        connection.execute("; ".join(_view(root, table, manifests) for table in TABLES))
+        connection.execute("; ".join(_view(root, table, manifests, table not in named) for table in TABLES))
     except duckdb.Error as error:
         raise LakeError(f"Can't read the lake at {root}: {error}") from error
     return connection
@@ -72,15 +75,18 @@ def connect(lake: LakePath = None) -> duckdb.DuckDBPyConnection:
     return _open(locate_existing(lake), {})
 
 
-def connect_confined(lake: LakePath, limits: Limits) -> duckdb.DuckDBPyConnection:
-    """A connection that reaches no file outside the store. Give it users' SQL through `lake.sql` only."""
+def connect_confined(lake: LakePath, limits: Limits, query: str = "") -> duckdb.DuckDBPyConnection:
+    """A connection that reaches no file outside the store. Give it users' SQL through `lake.sql` only.
+
+    It opens sooner when it knows its `query`.
+    """
     root = locate(lake)
     config: dict[str, Any] = {"python_enable_replacements": False, "temp_directory": ""}
     if limits.seconds:
         config["max_execution_time"] = round(limits.seconds * 1000)
     if limits.memory:
         config["memory_limit"] = limits.memory
-    connection = _open(root, config)
+    connection = _open(root, config, query)
     store = str(root / STORE)
     connection.execute(
         f"SET allowed_directories = [{_literal(store)}, {_literal(glob.escape(store))}]; "

@@ -28,7 +28,7 @@ def sql(
 
     if not is_lake(root := locate(lake)):
         say(f"There is no lake at {root} yet, so every table is empty.")
-    connection = connect_confined(root, Limits())
+    connection = connect_confined(root, Limits(), query)
     if format == Format.table:
         with reading(connection, query) as cursor:
             print_rows(column_names(cursor), iter(cursor.fetchone, None))

@@ -7,7 +7,8 @@ from rich.console import Console
 
 from lake.activity import Activity, note_activity
 from lake.manifest import Manifest, read_manifest, read_manifests
-from lake.root import writing
+from lake.root import is_lake, writing
+from lake.upkeep import repair_mirrors
 from pipeline.jobs.executors import open_executor
 from pipeline.jobs.run import Outcome, run_study
 from pipeline.jobs.study.file import StudyFile, built_in_studies, load_study, parse_study
@@ -41,4 +42,7 @@ def refresh(root: Path, workers: int | None, scheduler: str | None) -> list[Outc
                 except Exception as error:
                     note_activity(root, name, Activity("failed", error=str(error)))
                     outcomes.append(Outcome(name, 0, 0.0, [str(error)]))
+    if is_lake(root):
+        with writing(root, console.out):
+            repair_mirrors(root)
     return outcomes

@@ -48,6 +48,8 @@ def run(
         for file in files:
             with writing(root, console.out):
                 outcomes.append(run_study(root, file, executor, console))
+                if file is files[-1]:
+                    repair_mirrors(root)
     raise_for_failures(outcomes)
     return outcomes
 
@@ -82,7 +84,6 @@ def run_study(root: Path, file: StudyFile, executor: Executor, console: Console)
     """The caller holds the writer's lock."""
     name, began, previous = file.study.name, time.perf_counter(), _previous_version(root, file)
     with reporting(root, name) as activity:
-        repair_mirrors(root)
         context = Context(root, file, previous, executor, Reporter(name, console, activity))
         if previous and previous.source != file.source:
             context.reporter.say(f"now follows {file.source}, in place of {previous.source}")
@@ -94,8 +95,6 @@ def run_study(root: Path, file: StudyFile, executor: Executor, console: Console)
             context.publish_end(finished=False)
         else:
             context.publish_end(finished=True)
-        if context.runs:
-            repair_mirrors(root)  # a rebuilt file may be another study's too
         activity.error = "\n".join(context.failures) or None
     return Outcome(name, len(context.runs), time.perf_counter() - began, context.failures)
 

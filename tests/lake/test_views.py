@@ -12,7 +12,7 @@ from lake.views import Limits, connect, connect_confined
 
 
 def ask(root, query, limits=Limits()):  # noqa: B008
-    with reading(connect_confined(root, limits), query) as cursor:
+    with reading(connect_confined(root, limits, query), query) as cursor:
         return cursor.fetchall()
 
 
@@ -95,6 +95,11 @@ def test_sql_neither_writes_nor_reads_outside(tmp_path, publish_labels, query):
 def test_reading_statements_work(tmp_path, publish_labels, query):
     publish_labels(tmp_path, "a", ["1"])
     assert ask(tmp_path, query)
+
+
+def test_a_view_that_the_query_does_not_spell_out_still_reads(tmp_path, publish_labels):
+    publish_labels(tmp_path, "a", ["1"])
+    assert ask(tmp_path, "SELECT orbit_id FROM query_table('lab' || 'els') -- not orbits") == [("1",)]
 
 
 def test_limits_stop_a_query(tmp_path):
