@@ -13,7 +13,7 @@ from pipeline.startup import keep_pandas_out_of_arrow
 
 
 def export(
-    study: Annotated[str, Argument(metavar="STUDY", help="The name of a study in the lake.")],
+    study: Annotated[str, Argument(metavar="STUDY", help="A study in the lake: its name, or its file.")],
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to write.")],
     lake: LakeOption = None,
     formats: Annotated[

@@ -15,6 +15,7 @@ class Axis:
     log: bool = False
     limits: tuple[float, float] | None = None  # high to low reverses the axis
     names: Sequence[str] = ()  # of the positions 0, 1, ...; for an axis of categories
+    ticks: Sequence[float] = ()  # in place of round numbers
     whole: bool = False  # a count, with ticks at whole numbers only
 
 

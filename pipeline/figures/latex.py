@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Any
 
-from pipeline.figures.notation import GREEK, symbol
+from pipeline.figures.notation import GREEK, subscripted, symbol
 from pipeline.figures.tables import Table
 
 _ROWS_A_PAGE = 35
@@ -25,6 +25,7 @@ _MATH = {letter: f"\\{name} " for name, letter in GREEK.items()} | {"−": "-", 
 _SCRIPTS = {"<sub>": "_", "<super>": "^"}
 _HEADINGS = {"macro_f1": "macro F1", "f1": "F1", "mcc": "MCC", "auc": "AUC", "kappa": "κ"}
 _COMPLEX_NUMBERS = re.compile(r"\([\d .,ie+-]+\)")
+_CONJUGATES = re.compile(r"(?<=[( ])(\S+)\+(\S+i), \1-\2")
 
 
 def _in_math(character: str) -> str | None:
@@ -43,8 +44,9 @@ def _text(text: str) -> str:
 def _heading(name: str, table: Table) -> str:
     if name not in table.symbols:
         return _text(_HEADINGS.get(name, name).replace("_", " "))
-    written = _text(symbol(name.removesuffix("*")))
-    return re.sub(r"^[A-Za-z](?![A-Za-z])", r"$\g<0>$", written) + "${}^*$" * name.endswith("*")
+    stem, _, index = subscripted(symbol(name.removesuffix("*")), "\0{}").partition("\0")
+    written = re.sub(r"^[A-Za-z](?![A-Za-z])", r"$\g<0>$", _text(stem))
+    return written + rf"$_\mathrm{{{index}}}$" * bool(index) + "${}^*$" * name.endswith("*")
 
 
 def _numbers(text: str) -> str:
@@ -58,7 +60,9 @@ def _cell(value: Any, number_format: str) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return _numbers(format(value + 0.0, number_format))
-    return _numbers(value) if _COMPLEX_NUMBERS.fullmatch(str(value)) else _text(str(value))
+    if _COMPLEX_NUMBERS.fullmatch(str(value)):
+        return _numbers(_CONJUGATES.sub(r"\1\\pm\2", value))
+    return _text(str(value))
 
 
 def to_latex(table: Table) -> str:
@@ -79,7 +83,10 @@ def to_latex(table: Table) -> str:
         lines += [
             r"\begin{table}",
             r"\centering",
-            rf"\caption{{{'Continued.' if first else _text(table.caption)}}}",
+            r"\addtocounter{table}{-1}\caption[]{Continued.}"
+            if first
+            else rf"\caption{{{_text(table.caption)}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",

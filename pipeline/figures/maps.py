@@ -1,13 +1,24 @@
 """A sweep over two axes: regimes, the largest exponent, or basins of attraction."""
 
+from dataclasses import replace
 from typing import Literal
+
+import numpy as np
 
 from pipeline.figures.colours import REGIME_COLOURS
 from pipeline.figures.cuts import Cut, coded, coded_attractors, swept_axis
-from pipeline.figures.description import Figure, Heatmap, Panel
+from pipeline.figures.description import Axis, Figure, Heatmap, Panel
 from pipeline.figures.notation import method_note, rate_label, sentences, time_unit
 
 MapValue = Literal["regime", "lambda1", "attractor"]
+
+_MOST_MARKED = 5
+
+
+def _side(name: str, values: np.ndarray) -> Axis:
+    """A few wide cells are marked at their own values: round ones would name values that weren't computed."""
+    few = len(values) > 1 and np.ptp(values) < _MOST_MARKED * np.diff(values).min()
+    return replace(swept_axis(name, values), ticks=values.tolist() if few else ())
 
 
 def sweep_map(cut: Cut, value: MapValue = "regime") -> Figure:
@@ -26,5 +37,5 @@ def sweep_map(cut: Cut, value: MapValue = "regime") -> Figure:
             f"{'Regimes' if value == 'regime' else 'Basins of attraction'} of {cut.subject}.",
             cut.note,
         ]
-    panel = Panel(swept_axis(cut.y_axis, cut.y), layers, height=0.8)
-    return Figure(swept_axis(cut.x_axis, cut.x), [panel], sentences(*caption))
+    panel = Panel(_side(cut.y_axis, cut.y), layers, height=0.8)
+    return Figure(_side(cut.x_axis, cut.x), [panel], sentences(*caption))

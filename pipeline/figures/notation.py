@@ -11,6 +11,7 @@ GREEK["lambda"] = "λ"
 GREEK |= {name.capitalize(): letter.upper() for name, letter in GREEK.items() if letter in "γδθλξπσφψω"}
 _LOWERED = dict(zip("0123456789aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True))
 _INDEXED = re.compile(r"([^\W\d_]+)(?:_([^\W_]{1,3})|([0-9]*))")
+_UNLOWERED = re.compile(r"\b([^\W\d_]{1,2})_([A-Za-z0-9]{1,3})\b")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TOKEN = re.compile(r"[\d.]+(?:[eE][-+−]?\d+)?|\w+|\*\*|[<>=!]=|&&|\|\||\S")
 _SIGNS = {"-": "−", "–": "−", "**": "^", "×": "*", "·": "*", "⋅": "*", "∗": "*", "<=": "≤", ">=": "≥"}
@@ -27,6 +28,15 @@ def symbol(name: str) -> str:
     stem, index = GREEK.get(parts[1], parts[1]), parts[2] or parts[3]
     # Unicode lacks some lowered letters.
     return stem + ("".join(map(_LOWERED.__getitem__, index)) if set(index) <= set(_LOWERED) else f"_{index}")
+
+
+def subscripted(text: str, lowered: str) -> str:
+    """With the index of each symbol such as V_C1 put into `lowered`, a renderer's own markup around "{}"."""
+    return _UNLOWERED.sub(lambda parts: parts[1] + lowered.replace("{}", parts[2]), text)
+
+
+def modulo_note(name: str, turn: float) -> str:
+    return f"{symbol(name)} is drawn modulo {'2π' if math.isclose(turn, math.tau) else f'{turn:.6g}'}."
 
 
 def number(value: float) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Line, Panel, Points
 from pipeline.figures.geometry import cell_edges, colour_stops, named_ticks, thinned, written_cells
+from pipeline.figures.notation import subscripted
 
 Spec = dict[str, Any]
 
@@ -22,6 +23,10 @@ _FAINT = "rgba(128, 128, 128, 0.6)"
 def _text(text: str) -> str:
     """Plotly reads HTML, TeX between dollar signs, and `%{...}` in hover text."""
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def _label(text: str) -> str:
+    return subscripted(_text(text), "<sub>{}</sub>")
 
 
 def _typed_array(values: np.ndarray, dtype: str) -> Spec:
@@ -126,7 +131,7 @@ class _Traces:
     def _heatmap(self, layer: Heatmap, panel: Panel, index: int) -> Iterator[Spec]:
         low, high, stops = colour_stops(layer)
         bottom, top = _domains(self.figure)[index]
-        title = {"text": _text(layer.name), "side": "right"}
+        title = {"text": _label(layer.name), "side": "right"}
         cells = {
             "type": "heatmap",
             "x": _typed_array(cell_edges(layer.x, self.figure.x), "f8"),
@@ -164,10 +169,12 @@ def _domains(figure: Figure) -> list[list[float]]:
 
 
 def _axis(axis: Axis) -> Spec:
-    spec: Spec = {"title": {"text": _text(axis.label)}, "zeroline": False, "exponentformat": "power"}
+    spec: Spec = {"title": {"text": _label(axis.label)}, "zeroline": False, "exponentformat": "power"}
     spec |= {"type": "log", "minorloglabels": "complete"} if axis.log else {"type": "linear"}
     if axis.limits:
         spec["range"] = (np.log10(axis.limits) if axis.log else np.array(axis.limits)).tolist()
+    if axis.ticks:
+        spec["tickvals"] = list(axis.ticks)
     if axis.whole:
         spec["tickformat"] = "d"
     if axis.names:

@@ -1,27 +1,24 @@
 """Signals to images, and image files back to arrays."""
 
-import zlib
 from collections.abc import Sequence
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from pipeline.imaging.png import palette_png
 from pipeline.imaging.scaling import unit_range
 from pipeline.imaging.settings import ImageSettings
 
 
 def render(signal: ArrayLike, settings: ImageSettings) -> np.ndarray:
     """The image as (size, size, 3) bytes. It depends on the signal's shape, not on its unit or offset."""
-    return np.array(_palette_image(signal, settings).convert("RGB"))
+    return settings.module.COLOURS.take(_indices(signal, settings), axis=0)
 
 
 def render_png(signal: ArrayLike, settings: ImageSettings) -> bytes:
-    file = BytesIO()
-    _palette_image(signal, settings).save(file, "PNG", compress_type=zlib.Z_RLE)
-    return file.getvalue()
+    return palette_png(_indices(signal, settings), settings.module.COLOURS)
 
 
 def read_images(paths: Sequence[Path | str], size: int | None = None) -> np.ndarray:
@@ -34,9 +31,5 @@ def read_images(paths: Sequence[Path | str], size: int | None = None) -> np.ndar
     return np.stack(images) if images else np.empty((0, size or 0, size or 0, 3), np.uint8)
 
 
-def _palette_image(signal: ArrayLike, settings: ImageSettings) -> Image.Image:
-    kind = settings.module
-    values, _ = unit_range(signal)
-    image = Image.fromarray(kind.draw(values, settings.side, settings))
-    image.putpalette(kind.COLOURS.tobytes())
-    return image
+def _indices(signal: ArrayLike, settings: ImageSettings) -> np.ndarray:
+    return settings.module.draw(unit_range(signal)[0], settings.side, settings)

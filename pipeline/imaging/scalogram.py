@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from PIL import Image
 from scipy import fft
@@ -32,6 +33,7 @@ class _Block(NamedTuple):
     padded: int  # the length of the mirrored signal whose spectrum the filters take
     first_bins: np.ndarray
     gains: np.ndarray  # a row per filter, from its first bin on
+    width: int  # samples of each row over the padded length; more than its gains for a real wavelet
 
 
 def scalogram(
@@ -64,18 +66,23 @@ def magnitudes(values: np.ndarray, wavelet: str, voices: int, columns: int) -> n
     plan = _cached_blocks if length <= LONGEST_CACHED_SIGNAL else _blocks
     rows = []
     spectrum = np.empty(0)
-    for padded, first_bins, gains in plan(length, wavelet, voices, columns):
+    real = load_wavelet(wavelet).real
+    for padded, first_bins, gains, width in plan(length, wavelet, voices, columns):
         before = (padded - length) // 2
         if len(spectrum) != padded:
             spectrum = fft.fftshift(fft.fft(np.pad(centred, (before, padded - length - before), "symmetric")))
-        count, width = gains.shape
-        bands = np.stack([spectrum[first : first + width] for first in first_bins])
-        bands *= gains
-        # Moving a band down to frequency 0 changes only the phase, and needs only `width` samples.
-        sampled = np.abs(fft.ifft(bands, norm="forward", overwrite_x=True))
+        if real:
+            bands = spectrum.take(first_bins[0] + np.arange(gains.shape[1]), mode="wrap") * gains
+            sampled = fft.irfft(bands, width, norm="forward", overwrite_x=True)
+            np.abs(sampled, out=sampled)
+        else:
+            bands = sliding_window_view(spectrum, width)[first_bins]
+            bands *= gains
+            # Moving a band down to frequency 0 changes only the phase, and needs only `width` samples.
+            sampled = np.abs(fft.ifft(bands, norm="forward", overwrite_x=True))
         left, right = ((edge - 0.5) * width / padded + 0.5 for edge in (before, before + length))
         image = Image.fromarray(sampled).resize(
-            (columns, count), Image.Resampling.BILINEAR, box=(left, 0, right, count)
+            (columns, len(gains)), Image.Resampling.BILINEAR, box=(left, 0, right, len(gains))
         )
         rows.append(np.asarray(image))
     return np.concatenate(rows)
@@ -111,10 +118,12 @@ def _filters(wavelet: Wavelet, scales: np.ndarray, padded: int, least_width: int
         width = min(fft.next_fast_len(int(widths[row:].max()), real=True), padded)
         similar = int(np.count_nonzero(widths[row:] >= 0.7 * width))
         rows = slice(row, row + max(1, min(similar, BLOCK_VALUES // width)))
-        firsts = np.minimum(first_bins[rows], padded - width)
-        bins = firsts[:, None] + np.arange(width) - padded // 2
+        firsts, count = np.minimum(first_bins[rows], padded - width), width
+        if wavelet.real:  # the negative frequencies only mirror the positive ones
+            firsts, count = np.full_like(firsts, padded // 2), width // 2 + 1
+        bins = firsts[:, None] + np.arange(count) - padded // 2
         gains = wavelet.gain(bins / bins_per_unit[rows, None]) / padded
-        yield _Block(padded, firsts, gains.astype(np.complex64))
+        yield _Block(padded, firsts, gains.astype(np.complex64), width)
         row = rows.stop
 
 

@@ -22,6 +22,7 @@ class Wavelet:
     peak: float  # the frequency of greatest gain
     cutoff: float  # above it, the gain stays under half the greatest
     duration: float  # standard deviation in time
+    real: bool
 
     def gain(self, frequencies: np.ndarray) -> np.ndarray:
         return np.interp(frequencies, self.frequencies, self.gains, left=0, right=0)
@@ -30,6 +31,7 @@ class Wavelet:
 @lru_cache(maxsize=16)
 def load_wavelet(name: str) -> Wavelet:
     frequencies, gains, duration = _morse() if name == "morse" else _from_pywavelets(name)
+    real = name.rstrip("12345678") in ("gaus", "mexh", "morl")
     size = np.abs(gains) / np.abs(gains).max()
     peak = abs(frequencies[size.argmax()])
     if size[np.abs(frequencies).argmin()] > 0.5:
@@ -39,7 +41,7 @@ def load_wavelet(name: str) -> Wavelet:
     first, last = np.flatnonzero(size > NEGLIGIBLE_GAIN)[[0, -1]]
     cutoff = np.abs(frequencies[size >= 0.5]).max()
     band = slice(first, last + 1)
-    return Wavelet(frequencies[band], gains[band] / gain_at_peak, float(peak), float(cutoff), duration)
+    return Wavelet(frequencies[band], gains[band] / gain_at_peak, float(peak), float(cutoff), duration, real)
 
 
 def _morse() -> tuple[np.ndarray, np.ndarray, float]:

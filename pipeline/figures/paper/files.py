@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
 
 from pipeline.figures.description import Figure
 from pipeline.figures.page import FileFormat, Width
 from pipeline.figures.paper.layout import compose
-from pipeline.figures.paper.png import to_png
 from pipeline.figures.paper.style import styled
+from pipeline.imaging.png import rgb_png
 
 _DOTS_PER_INCH = 600
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -21,7 +22,9 @@ def _saved(page: Any, file_format: FileFormat) -> bytes:
     if file_format == "png":
         page.set_dpi(_DOTS_PER_INCH)
         (canvas := FigureCanvasAgg(page)).draw()
-        return to_png(np.asarray(canvas.buffer_rgba()), _DOTS_PER_INCH)
+        rgba = np.asarray(canvas.buffer_rgba())
+        pixels = np.frombuffer(Image.fromarray(rgba).tobytes("raw", "RGB"), np.uint8)
+        return rgb_png(pixels.reshape(*rgba.shape[:2], 3), _DOTS_PER_INCH)
     file = io.BytesIO()
     page.savefig(file, format=file_format, dpi=_DOTS_PER_INCH, metadata=_UNDATED[file_format])
     return file.getvalue()

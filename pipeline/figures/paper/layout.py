@@ -14,6 +14,7 @@ from matplotlib.artist import Artist
 from matplotlib.transforms import Affine2D
 
 from pipeline.figures.description import Axis, Figure, Heatmap, Panel
+from pipeline.figures.notation import subscripted
 from pipeline.figures.page import WIDTHS, Width
 from pipeline.figures.paper.marks import draw
 from pipeline.figures.paper.rulers import SLANT, crowded, draw_colour_bar, dress, widest
@@ -101,8 +102,14 @@ def _add_legend(row: _Row, left: float, bottom: float, points: Any) -> float:
     return max(sum(_depth(name, TEXT) + (ROW_GAP - 0.2) * TEXT for name in column) for column in columns)
 
 
+def _name(ruler: Any, text: str, **style: Any) -> None:
+    """Only the markup put there for a subscript is read as mathematics."""
+    marked = text if "$" in text or "\\" in text else subscripted(text, r"$_\mathregular{{}}$")
+    ruler.set_label_text(marked, parse_math=marked != text, **style)
+
+
 def _set_label(ruler: Any, text: str, place: tuple[float, float], points: Any, **style: Any) -> None:
-    ruler.set_label_text(text, **style)
+    _name(ruler, text, **style)
     ruler.set_label_coords(*place, transform=points)
 
 
@@ -123,7 +130,7 @@ def _place_box(row: _Row, x: Axis, z: Axis, points: Any) -> float:
         ruler.set_pane_color((1, 1, 1, 0))
         ruler.set_tick_params(pad=-1)
         ruler.set_rotate_label(False)
-        ruler.set_label_text(label)
+        _name(ruler, label)
         ruler.labelpad = -4
     axes.zaxis.set_tick_params(pad=max(0, z_ticks / 2 - TEXT) - 1)
     axes.zaxis.labelpad += max(0, z_ticks - 2 * TEXT) + max(0, width_of(z_label, LABEL) / 2 - LABEL)

@@ -30,7 +30,7 @@ def _round_places(low: float, high: float, most: int, whole: bool = False) -> np
 def _set_ticks(ruler: Any, axis: Axis, most: int) -> list[str]:
     low, high = sorted(ruler.get_view_interval())
     if axis.log:
-        few_decades = high < 30 * low
+        few_decades = high < 30 * low or bool(axis.ticks)
         locator = LogLocator(subs=(1, 2, 3, 5) if few_decades else (1,), numticks=most)
         places = _within(locator.tick_values(low, high), low, high)
         places = places if len(places) > 1 or not few_decades else _round_places(low, high, most)
@@ -40,6 +40,7 @@ def _set_ticks(ruler: Any, axis: Axis, most: int) -> list[str]:
         ruler.set_minor_locator(FixedLocator(between.tolist()) if high < 1e4 * low else NullLocator())
     else:
         places = _round_places(low, high, most, axis.whole)
+    places = _within(np.array(axis.ticks), low, high) if axis.ticks else places
     ruler.set_major_locator(FixedLocator(places.tolist()))
     return ruler.get_major_formatter().format_ticks(places)
 

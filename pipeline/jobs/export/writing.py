@@ -3,18 +3,18 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lake.errors import LakeError
-from lake.manifest import read_manifests
+from lake.manifest import find_study
 from lake.queries import sweeps as sweep_queries
 from lake.queries.fetch import Connection
 from lake.queries.scores import labelled_images
 from lake.root import LakePath, locate_existing
 from lake.store import STORE, stored_path
 from lake.views import connect
-from pipeline.errors import InputError, unknown
+from pipeline.errors import InputError
 from pipeline.figures.description import Figure
 from pipeline.figures.page import FileFormat, Width
 from pipeline.figures.tables import Table
@@ -54,11 +54,11 @@ def export_study(
 ) -> list[str]:
     """Returns the files written, relative to `target`. What the study lacks is left out, and said."""
     root = locate_existing(lake)
-    manifests = read_manifests(root)
-    for name in (study, options.compare or study):
-        if name not in manifests:
-            raise unknown("study in this lake,", name, manifests)
-    if not manifests[study].finished:
+    manifest = find_study(root, study)
+    study = manifest.study
+    if options.compare:
+        options = replace(options, compare=find_study(root, options.compare).study)
+    if not manifest.finished:
         say(f"{study} has not finished: exporting what it has so far.")
     with connect(root) as connection, filling(target.expanduser(), study) as folder:
         captions = _add_items(_items(connection, study, options, say), options, pool, folder, say)

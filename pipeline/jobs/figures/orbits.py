@@ -15,6 +15,7 @@ from pipeline.figures.notation import (
     assignments,
     coordinates,
     method_note,
+    modulo_note,
     number,
     sentences,
     symbol,
@@ -66,7 +67,7 @@ def _projection(
     turns = _turns(orbit)[rows]
     shown = wrapped(states[rows], turns, joined=not dots)
     notes = [
-        f"{symbol(name)} is drawn modulo {'2π' if np.isclose(turn, 2 * np.pi) else f'{turn:.6g}'}."
+        modulo_note(name, turn)
         for name, turn, before, after in zip(names, turns, states[rows], shown, strict=True)
         if np.isfinite(turn) and not np.array_equal(before, after[np.isfinite(after)])
     ]

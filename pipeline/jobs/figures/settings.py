@@ -10,15 +10,13 @@ from pipeline.jobs.figures.sources import Source
 
 
 def orders_of(batch: Batch, row: int) -> dict[str, float]:
+    """Every orbit of the batch has the same names."""
     if batch.orders is None:
         return {}
-    if len(set(orders := batch.orders[row].tolist())) == 1:
-        return {"order": orders[0]}
-    return {
-        f"order.{name}": order
-        for name, order in zip(batch.system.variables, orders, strict=True)
-        if order != 1
-    }
+    if not np.ptp(batch.orders, axis=1).any():
+        return {"order": float(batch.orders[row, 0])}
+    columns = zip(batch.system.variables, batch.orders.T, strict=True)
+    return {f"order.{name}": float(orders[row]) for name, orders in columns if (orders != 1).any()}
 
 
 def settings_of(batch: Batch) -> dict[str, float]:
@@ -51,6 +49,8 @@ def held_note(source: Source, points: np.ndarray, held: Mapping[str, int]) -> st
         for name, place in held.items()
         if not (one_start and name.partition(".")[0] == "start")
     }
+    if any(name.startswith("order.") for name in source.axes):
+        values.pop("order", None)
     parts = [f"at {assignments(values)}" * bool(values), f"from {coordinates(first.starts[0])}" * one_start]
     note = ", ".join(filter(None, parts))
     return note and f"{note[0].upper()}{note[1:]}."

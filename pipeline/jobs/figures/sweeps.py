@@ -8,12 +8,13 @@ import numpy as np
 
 from lake.queries.fetch import Connection, Row
 from lake.queries.sweeps import sweeps
+from pipeline.dynamics.symmetries import angle_periods
 from pipeline.errors import InputError, unknown
 from pipeline.figures.bifurcation import Colouring, bifurcation
 from pipeline.figures.cuts import Cut, Measured
 from pipeline.figures.description import Figure
 from pipeline.figures.maps import MapValue, sweep_map
-from pipeline.figures.notation import listing, sentences, symbol
+from pipeline.figures.notation import listing, modulo_note, sentences, symbol
 from pipeline.jobs.figures.settings import held_note, shown_value
 from pipeline.jobs.figures.sources import Source
 
@@ -159,6 +160,9 @@ def diagram_figure(
     starts = [name for name in source.start_axes if name != x and name not in fixed]
     y = next((name for name in starts if len(source.axes[name]) <= MOST_OVERLAID), "")
     cut = _cut(source, x, y, fixed, variable, window, detail.diagram)
+    parameters = source.batch_at(int(cut.ids.flat[0])).parameters[0]
+    if np.isfinite(turn := angle_periods(source.system, parameters)[source.variables.index(variable)]):
+        cut = replace(cut, note=sentences(cut.note, modulo_note(variable, turn)))
     held = {name: source.axes[name][place] for name, place in held_places(source, (x, y), fixed).items()}
     other = None
     if compare:

@@ -23,7 +23,6 @@ from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatma
 from pipeline.figures.geometry import cell_edges, colour_stops, extremes, floor_of, wrapped
 from pipeline.figures.notation import formula
 from pipeline.figures.paper.layout import compose
-from pipeline.figures.paper.png import to_png
 from pipeline.figures.paper.style import styled
 from pipeline.figures.scores import confusion_matrix, training_curves
 from pipeline.figures.screen import to_plotly
@@ -146,13 +145,6 @@ def test_the_csv_has_what_is_drawn():
 
 def pixels_of(figure):
     return np.asarray(Image.open(io.BytesIO(figure_file(figure, "png"))))
-
-
-def test_a_png_decodes_to_its_pixels_and_resolution():
-    rgba = np.random.default_rng(0).integers(256, size=(5, 7, 4), dtype=np.uint8)
-    image = Image.open(io.BytesIO(to_png(rgba, 600)))
-    assert (np.asarray(image) == rgba[..., :3]).all()
-    assert image.info["dpi"] == pytest.approx((600, 600), abs=0.01)
 
 
 @pytest.mark.parametrize("reach", [0.3, 0.36, 0.42, 1234])

@@ -19,20 +19,24 @@ def test_symbols(name, written):
 
 
 def test_latex_escapes_text_and_joins_intervals():
-    rows = [[r"a_b & \input{c} 5%", 0.5, 0.25, 0.75, "(1e-07+2i, -3)"], ["[x]", None, None, None, "ρ"]]
+    rows = [
+        [r"a_b & \input{c} 5%", 0.5, 0.25, 0.75, "(1e-07+2i, 1e-07-2i, -3)"],
+        ["[x]", None, None, None, "ρ"],
+    ]
     table = Table(["model", "kappa", "kappa_low", "kappa_high", "eigenvalues"], rows, "100% #1", ".2f")
     lines = to_latex(table).splitlines()
-    assert (lines[3], lines[5]) == (r"\caption{100\% \#1}", r"\begin{tabular}{lrl}")
-    assert lines[7] == r"model & $\kappa $ & eigenvalues \\"
-    assert lines[9:11] == [
-        r"a\_b \& \textbackslash{}input\{c\} 5\% & $0.50$ [$0.25$, $0.75$] & $(1\times10^{-7}+2i, -3)$ \\",
+    assert (lines[3], lines[6]) == (r"\caption{100\% \#1}", r"\begin{tabular}{lrl}")
+    assert lines[8] == r"model & $\kappa $ & eigenvalues \\"
+    assert lines[10:12] == [
+        r"a\_b \& \textbackslash{}input\{c\} 5\% & $0.50$ [$0.25$, $0.75$] & $(1\times10^{-7}\pm2i, -3)$ \\",
         r"{[}x] & -- & $\rho $ \\",
     ]
 
 
 def test_latex_has_no_symbol_that_pdflatex_lacks_and_no_table_longer_than_a_page():
-    names = ["Omega1", "x1*", "V_in", "k", "k_low"]
+    names = ["Omega1", "x1*", "V_C1", "k", "k_low"]
     text = to_latex(Table(names, [[1.0, -0.0, np.inf, 2.0, 3.0]] * 71, "ϕ₂ = −1, Δ ≤ 10⁻³", symbols=names))
+    assert r"$V$$_\mathrm{C1}$" in text
     assert text.isascii() and text.count(r"\begin{table}") == 3
     assert text.count(r"$1$ & $0$ & $\infty$ & $2$ & $3$ \\") == 71
 

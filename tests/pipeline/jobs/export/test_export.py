@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lyapscope
+from lake.errors import LakeError
 from lake.manifest import Manifest, publish, read_manifest
 from pipeline.errors import InputError
 from pipeline.figures.scores import roc
@@ -141,7 +142,7 @@ def test_cross_validation_and_a_second_study(tmp_path):
 @pytest.mark.parametrize(
     ("study", "choices", "message"),
     [
-        ("flows", {}, "Did you mean 'flow'"),
+        ("flows", {}, "has no study 'flows'"),
         ("flow", {"orbits": ["ro=28"]}, "Did you mean 'rho'"),
         ("flow", {"orbits": ["rho=280"]}, "runs from 5 to 62"),
         ("flow", {"orbits": ["28"]}, "No sweep has an orbit '28'"),
@@ -150,6 +151,6 @@ def test_cross_validation_and_a_second_study(tmp_path):
     ],
 )
 def test_bad_choices_write_nothing(small_lake, tmp_path, study, choices, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises((InputError, LakeError), match=message):
         export_study(study, tmp_path / "paper", Options(**choices), small_lake)
     assert not (tmp_path / "paper").exists()

@@ -81,13 +81,15 @@ def test_mirror_attractors_get_a_colour_each():
 
 
 def test_the_ode_at_the_end_of_a_sweep_of_the_order_is_drawn_apart():
-    source = computed("lorenz", parameters={"rho": [5, 28]}, order=[0.995, 0.998, 1], step=0.01, duration=30)
+    source = computed(
+        "lorenz", parameters={"rho": [5, 28]}, order=[0.995, 0.996, 0.998, 1], step=0.01, duration=30
+    )
     figure = diagram_figure(source, x="order", fixed={"rho": 28})
     upper, lower = figure.panels[2:]
     assert -0.2 < upper.y.limits[0] < 0 and 0.8 < upper.y.limits[1] < 1.1
     ((third,),) = (layer.y for layer in lower.layers)
     assert third == pytest.approx(-14.57, abs=0.1)
-    assert [row["order"] for row in records(figure, series="λ₃")] == [0.995, 0.998]
+    assert [row["order"] for row in records(figure, series="λ₃")] == [0.995, 0.996, 0.998]
     cells = map_figure(source, value="lambda1").panels[0].layers[0]
     assert cells.values.min() < -0.5 < -0.2 < colour_stops(cells)[0]
     assert "Caputo" not in diagram_figure(source, x="rho", fixed={"order": 1}).caption
