@@ -1,4 +1,4 @@
-"""Reading text in whatever encoding an editor saved it."""
+"""Reading text in whatever encoding it was saved."""
 
 from charset_normalizer import from_bytes
 
@@ -6,5 +6,6 @@ from charset_normalizer import from_bytes
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
 
-def decoded(data: bytes) -> str:
-    return str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best())
+def encoding_of(data: bytes) -> str:
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    return match.encoding if match else "utf_8"

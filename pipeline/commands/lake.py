@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from pipeline.commands.options import LakeOption
 from pipeline.commands.output import Format, FormatOption, print_rows, say
+from pipeline.words import describe_size
 
 StudyArgument = Annotated[str, Argument(metavar="STUDY", help="The study's name, or its file.")]
 _WORTH_FREEING_BYTES = 1_000_000
@@ -39,7 +40,6 @@ def sql(
 def status(lake: LakeOption = None, format: FormatOption = Format.table) -> None:
     """Show the lake's studies, and which are stale."""
     from lake.root import locate
-    from pipeline.jobs.progress import describe_size
     from pipeline.jobs.status import STATUS_COLUMNS, study_statuses, unused_bytes
 
     rows = study_statuses(root := locate(lake))
@@ -73,7 +73,6 @@ def gc(
 ) -> None:
     """Free the results that no study uses any more."""
     from lake.upkeep import GRACE_SECONDS, collect_garbage
-    from pipeline.jobs.progress import describe_size
 
     with _writing(lake) as root:
         freed, spared = collect_garbage(root, 0 if now else GRACE_SECONDS)

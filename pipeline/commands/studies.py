@@ -9,6 +9,7 @@ from typer import Argument, Option
 from pipeline.commands.options import DryRunOption, LakeOption, SchedulerOption, WorkersOption
 from pipeline.commands.output import print_rows, say
 from pipeline.startup import keep_pandas_out_of_arrow
+from pipeline.words import counted, describe_seconds, describe_size
 
 if TYPE_CHECKING:
     from pipeline.jobs.run import Outcome
@@ -77,17 +78,14 @@ def new(
 
 
 def _print_outcomes(outcomes: "list[Outcome]") -> None:
-    from pipeline.jobs.progress import describe_seconds
-
     for outcome in outcomes:
-        done = f"ran {outcome.jobs} jobs in {describe_seconds(outcome.seconds)}"
+        done = f"ran {counted(outcome.jobs, 'job')} in {describe_seconds(outcome.seconds)}"
         print(f"{outcome.study}: {done if outcome.jobs else 'up to date'}")
 
 
 def _print_plan(root: Path, files: "list[StudyFile]", workers: int | None) -> None:
     from lake.files import free_bytes
     from pipeline.dynamics.cores import usable_cores
-    from pipeline.jobs.progress import describe_seconds, describe_size
     from pipeline.jobs.run import Outcome, plan, raise_for_failures
 
     def row(study: str, stage: str, jobs: list) -> tuple:

@@ -16,9 +16,10 @@ from lake.parquet import read_table, to_arrow, write_table
 from lake.schema import TABLES
 from pipeline.jobs.executors import Executor
 from pipeline.jobs.job import Job, failed_row
-from pipeline.jobs.progress import Reporter, describe_size
+from pipeline.jobs.progress import Reporter
 from pipeline.jobs.study.file import StudyFile
 from pipeline.jobs.study.tables import Study
+from pipeline.words import describe_size
 
 _MOST_RUN_ROWS = 50_000  # the oldest go first, so that years of nightly refreshes stay small
 

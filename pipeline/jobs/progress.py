@@ -6,23 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rich.console import Console
-from rich.filesize import decimal
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from lake.activity import Activity
+from pipeline.words import describe_seconds
 
 _WORTH_A_LINE_SECONDS = 0.5
 _LOG_EVERY_SECONDS = 30.0
-
-
-def describe_size(size: float) -> str:
-    return decimal(round(size))
-
-
-def describe_seconds(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 @dataclass

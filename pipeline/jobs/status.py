@@ -12,9 +12,9 @@ from lake.manifest import Manifest, read_manifests
 from lake.parquet import count_rows, read_table
 from lake.upkeep import unused_entries
 from pipeline.errors import InputError
-from pipeline.jobs.progress import describe_size
 from pipeline.jobs.refresh import current_study
 from pipeline.jobs.run import plan
+from pipeline.words import describe_size
 
 STATUS_COLUMNS = ("study", "state", "orbits", "images", "models", "recordings", "size", "published", "detail")
 

@@ -13,12 +13,13 @@ from pipeline.errors import InputError, unknown
 from pipeline.jobs.study.spelling import respelled
 from pipeline.jobs.study.tables import Study
 from pipeline.jobs.study.toml_slips import explain
-from pipeline.text import decoded
+from pipeline.text import encoding_of
 
 BUILT_IN_FOLDER = Path(__file__).parents[2] / "studies"
 MOST_BYTES = 10_000_000
 _DEEPEST_EXTENSION = 10
-_PLAIN_SPACES = str.maketrans("\u00a0\u2009\u202f", "   ", "\u200b")
+# These come with anything pasted from a PDF or a web page, and with Notepad's byte-order mark.
+_PLAIN_SPACES = str.maketrans("\u00a0\u2009\u202f", "   ", "\u200b\ufeff")
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,7 @@ def _read(path: Path, depth_left: int) -> dict[str, Any]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than a study file may be ({MOST_BYTES:,} bytes): use ranges.")
-        # No-break spaces come with anything pasted from a PDF or a web page.
-        text = decoded(path.read_bytes()).translate(_PLAIN_SPACES).replace("\r\n", "\n")
+        text = path.read_text(encoding_of(path.read_bytes()), "replace").translate(_PLAIN_SPACES)
         with _naming(path):
             table = respelled(tomllib.loads(text))
     except OSError as error:
