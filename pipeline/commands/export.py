@@ -8,8 +8,10 @@ from typer import Argument, Option
 from pipeline.commands.options import LakeOption
 from pipeline.commands.output import say
 from pipeline.errors import unknown
-from pipeline.figures.page import FileFormat, Width
+from pipeline.figures.page import FileFormat, Width, load_printer
 from pipeline.startup import keep_pandas_out_of_arrow
+
+_MOST_PRINTERS = 4  # one process reads the lake for them, and keeps no more busy
 
 
 def export(
@@ -40,15 +42,19 @@ def export(
 ) -> None:
     """Write a study's figures, their data, its tables and a methods paragraph."""
     from pipeline.dynamics.cores import usable_cores
-    from pipeline.jobs.export.drawing import drawing_pool
+    from pipeline.processes import process_pool
 
     chosen: list[Any] = [name.strip().lower() for text in formats or ["pdf"] for name in text.split(",")]
     for name in chosen:
         if name not in get_args(FileFormat):
             raise unknown("format", name, get_args(FileFormat))
-    with drawing_pool(usable_cores()) as pool:
+    printers = min(usable_cores(), _MOST_PRINTERS)
+    with process_pool(printers) as pool:
+        for _ in range(printers):
+            pool.submit(load_printer)  # while this process loads its own libraries
         keep_pandas_out_of_arrow()
-        from pipeline.jobs.export.writing import Options, export_study
+        from pipeline.jobs.export.choices import Options
+        from pipeline.jobs.export.writing import export_study
 
         options = Options(list(dict.fromkeys(chosen)), width, orbit or (), at or (), compare, images)
         written = export_study(study, folder, options, pool, lake, say)

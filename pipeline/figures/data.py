@@ -45,9 +45,8 @@ def figure_data(figure: Figure) -> list[Block]:
     """Rows in blocks, each with only the columns that it fills."""
     layers = (_block(layer, figure.x, panel) for panel in figure.panels for layer in panel.layers)
     blocks, x = list(filter(None, layers)), figure.x.label
-    one_curve_each = len(ChainMap(*blocks)) == len(blocks) + 1 and all(
-        len(block) == 2 and isinstance(block.get(x), np.ndarray) for block in blocks
-    )
-    if one_curve_each and all(np.array_equal(block[x], blocks[0][x]) for block in blocks):
+    times = [values for block in blocks if len(block) == 2 and isinstance(values := block.get(x), np.ndarray)]
+    one_curve_each = len(times) == len(blocks) == len(ChainMap(*blocks)) - 1
+    if one_curve_each and all(np.array_equal(values, times[0]) for values in times):
         return [dict(ChainMap(*blocks[::-1]))]  # variables at the same times belong side by side
     return blocks

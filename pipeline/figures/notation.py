@@ -13,9 +13,6 @@ _LOWERED = dict(zip("0123456789aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈�
 _INDEXED = re.compile(r"([^\W\d_]+)(?:_([^\W_]{1,3})|([0-9]*))")
 _UNLOWERED = re.compile(r"\b([^\W\d_]{1,2})_([A-Za-z0-9]{1,3})\b")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_TOKEN = re.compile(r"[\d.]+(?:[eE][-+−]?\d+)?|\w+|\*\*|[<>=!]=|&&|\|\||\S")
-_SIGNS = {"-": "−", "–": "−", "**": "^", "×": "*", "·": "*", "⋅": "*", "∗": "*", "<=": "≤", ">=": "≥"}
-_BETWEEN_TERMS = {"+", "−", "<", ">", "≤", "≥", "==", "!=", "and", "or", "if", "else"}
 
 
 def symbol(name: str) -> str:
@@ -59,32 +56,12 @@ def coordinates(values: Iterable[float]) -> str:
     return "(" + ", ".join(map(number, values)) + ")"
 
 
-def formula(typed: str) -> str:
-    """An expression as a paper writes it: `-rho*x1**2` as −ρ x₁^2."""
-    tokens = [_SIGNS.get(token, token) for token in _TOKEN.findall(typed)]
-    written, divided, after_operand = [], [False], False  # `divided`: the current term, in each open bracket
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
-        between_terms, text = token in _BETWEEN_TERMS and after_operand, token
-        if token == "*":
-            # A bare space would run two numbers together, or make a/b*c read as a/(b c).
-            text = " · " if divided[-1] or not re.match(r"[^\W\d]|[(\[]", following) else " "
-        elif between_terms or token == ",":
-            text, divided[-1] = f" {token} " if between_terms else ", ", False
-        elif token in ("/", "÷"):
-            divided[-1] = True
-        elif token in ("(", "["):
-            divided.append(False)
-        elif token in (")", "]"):
-            divided.pop()
-        elif token.isidentifier():
-            text = " " * after_operand + (token if following == "(" else symbol(token))
-        written.append(text)
-        after_operand = not between_terms and bool(re.match(r"[\w.)\]]", token))
-    return "".join(written)
+def raised(digits: str) -> str:
+    return digits.translate(_SUPERSCRIPTS)
 
 
 def power_of_ten(value: float) -> str:
-    return "10" + str(round(math.log10(value))).translate(_SUPERSCRIPTS)
+    return "10" + raised(str(round(math.log10(value))))
 
 
 def time_label(unit: str | None) -> str:

@@ -1,7 +1,23 @@
-"""The choices of file and size, which the command line needs without loading matplotlib."""
+"""The way to a printed figure. Only the process that draws it loads matplotlib."""
 
-from typing import Literal
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from pipeline.figures.description import Figure
 
 FileFormat = Literal["pdf", "svg", "png"]
 Width = Literal["single", "double"]
 WIDTHS = {"single": 85 / 25.4, "double": 178 / 25.4}  # inches
+
+
+def load_printer() -> None:
+    import_module("pipeline.figures.paper.files")
+
+
+def printed(figure: "Figure", formats: Sequence[FileFormat], width: Width) -> dict[str, bytes]:
+    """A file's content by format."""
+    from pipeline.figures.paper.files import to_files
+
+    return to_files(figure, formats, width)

@@ -30,7 +30,7 @@ def _saved(page: Any, file_format: FileFormat) -> bytes:
     return file.getvalue()
 
 
-def to_files(figure: Figure, formats: Sequence[FileFormat], width: Width = "single") -> dict[str, bytes]:
+def to_files(figure: Figure, formats: Sequence[FileFormat], width: Width) -> dict[str, bytes]:
     """By format. The page is laid out once for all of them."""
     with styled():
         page = compose(figure, width)

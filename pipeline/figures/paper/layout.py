@@ -73,7 +73,7 @@ def _draw_rows(page: Any, figure: Figure, width: Width) -> list[_Row]:
         kind = {"projection": "3d"} if panel.z else {"sharex": rows[0].axes} if rows else {}
         axes = page.add_axes((0, 0, 0.85, height / page.bbox.height), **kind)
         axes.set(**{f"{name}scale": "log" for name, axis in (("x", figure.x), ("y", panel.y)) if axis.log})
-        keys = {}
+        keys: dict[str, Artist] = {}
         for layer in panel.layers:
             keys |= {
                 name: key for name, key in draw(axes, layer, figure.x, panel.y).items() if name not in named

@@ -1,5 +1,6 @@
 """An axis's ticks, and the colour bar."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -55,7 +56,7 @@ def dress(ruler: Any, axis: Axis, length: float, level: bool) -> list[str]:
         slant: Any = {"rotation": SLANT, "ha": "right", "rotation_mode": "anchor"}
         ruler.set_tick_params(length=0)
         ruler.set_ticks(places, names, **slant if level and crowded(names, length) else {})
-        return names
+        return list(names)
     for most in range(int(np.clip(length / (TEXT * (3.5 if level else 2)), 2, 9)), 0, -1):
         texts = _set_ticks(ruler, axis, most)
         if not (level and crowded(texts, length)):
@@ -63,11 +64,11 @@ def dress(ruler: Any, axis: Axis, length: float, level: bool) -> list[str]:
     return texts
 
 
-def widest(texts: list[str]) -> float:
+def widest(texts: Sequence[str]) -> float:
     return max(map(width_of, texts), default=0)
 
 
-def crowded(texts: list[str], length: float) -> bool:
+def crowded(texts: Sequence[str], length: float) -> bool:
     return len(texts) * (widest(texts) + TEXT / 2) > length
 
 

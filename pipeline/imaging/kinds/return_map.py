@@ -1,7 +1,6 @@
 """Each value against a later one: the next for a map, and a fraction of a cycle later for a flow."""
 
 import numpy as np
-from scipy import fft
 
 from pipeline.imaging.colours import INK
 from pipeline.imaging.settings import ImageSettings
@@ -35,6 +34,8 @@ def delay(values: np.ndarray) -> int:
     centred = values - values.mean()
     if (centred[1:] * centred[:-1]).sum() <= OVERSAMPLED_CORRELATION * np.square(centred).sum():
         return 1
+    from scipy import fft
+
     padded = fft.next_fast_len(2 * len(values), real=True)
     covariance = fft.irfft(np.abs(fft.rfft(centred, padded)) ** 2, padded)
     return int(np.argmax(covariance < DELAY_CORRELATION * covariance[0]))

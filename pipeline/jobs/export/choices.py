@@ -1,15 +1,27 @@
-"""Reading `--orbit rho=28` and `--at order=0.95` against a study's sweeps."""
+"""What the user chose to export, read against a study's sweeps."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from lake.queries.orbits import places_of
 from pipeline.errors import InputError, unknown
 from pipeline.figures.notation import symbol
+from pipeline.figures.page import FileFormat, Width
 from pipeline.jobs.figures.sources import StoredSweep
 from pipeline.jobs.figures.sweeps import held_places, points_at
+
+
+@dataclass(frozen=True)
+class Options:
+    formats: Sequence[FileFormat] = ("pdf",)
+    width: Width = "single"
+    orbits: Sequence[str] = ()
+    at: Sequence[str] = ()
+    compare: str | None = None
+    images: bool = False
 
 
 def read_values(text: str, sources: Sequence[StoredSweep]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Which figures and tables a study has, and what each is called."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,10 @@ from lake.queries import scores as score_queries
 from lake.queries import sweeps as sweep_queries
 from lake.queries.fetch import Connection
 from lake.queries.orbits import typical_points
+from pipeline.errors import InputError
 from pipeline.figures.description import Figure
 from pipeline.figures.tables import Table
+from pipeline.jobs.export.choices import Options, chosen_points, read_values
 from pipeline.jobs.export.folder import safe_name, safe_names
 from pipeline.jobs.figures import scores
 from pipeline.jobs.figures.attractors import attractors_figure
@@ -20,6 +22,7 @@ from pipeline.jobs.figures.sources import StoredSweep
 from pipeline.jobs.figures.sweeps import (
     MOST_OVERLAID,
     PRINT,
+    comparable_sweeps,
     diagram_figure,
     held_places,
     map_figure,
@@ -36,7 +39,46 @@ _MOST_CURVES = 6
 _MOST_EQUILIBRIUM_VALUES = 500
 
 
-def sweep_items(source: StoredSweep, fixed: dict[str, float], compare: StoredSweep | None) -> Iterator[Item]:
+def _under(folder: str, items: Iterable[Item]) -> Iterator[Item]:
+    return ((f"{folder}/{name}", make) for name, make in items)
+
+
+def study_items(
+    connection: Connection, study: str, options: Options, say: Callable[[str], None]
+) -> Iterator[Item]:
+    sources = []
+    for row in sweep_queries.sweeps(connection, study):
+        source = StoredSweep(connection, study, row["sweep"])
+        try:
+            source.orbit(0)
+        except InputError as error:
+            say(f"Left out sweep {source.number}: {error}")
+        else:
+            sources.append(source)
+    fixed = {name: value for text in options.at for name, value in read_values(text, sources).items()}
+    points = chosen_points(options.orbits, sources, fixed) if options.orbits else {}
+    others = [_counterpart(source, options.compare, fixed) for source in sources]
+    if options.compare and not any(others):
+        raise InputError(
+            f"{options.compare!r} can't be overlaid: it must be another study that "
+            "sweeps the same system over the same axis."
+        )
+    for source, other in zip(sources, others, strict=True):
+        folder = f"sweep-{source.number}-{safe_name(source.system.name)}"
+        say(folder)
+        yield from _under(folder, _sweep_items(source, fixed, other))
+        yield from _under(folder, _orbit_items(source, points.get(source.number)))
+    yield from _under("models", _model_items(connection, study))
+    yield "recordings", lambda: _recordings_table(connection, study)
+
+
+def _counterpart(source: StoredSweep, study: str | None, fixed: dict[str, float]) -> StoredSweep | None:
+    x = next((name for name in ranked_axes(source) if name not in fixed), "")
+    matches = [sweep for name, sweep in comparable_sweeps(source.connection, source, x) if name == study]
+    return StoredSweep(source.connection, study, matches[0]) if study and matches else None
+
+
+def _sweep_items(source: StoredSweep, fixed: dict[str, float], compare: StoredSweep | None) -> Iterator[Item]:
     axes, starts = ranked_axes(source), source.start_axes
     fixed = {name: value for name, value in fixed.items() if name in axes}
     running = [name for name in axes if name not in fixed]
@@ -78,7 +120,7 @@ def _equilibria_along(source: StoredSweep, x: str, fixed: dict[str, float]) -> T
     return _equilibria(source, points_at(source, held_places(source, [x], fixed) | {x: places}))
 
 
-def orbit_items(source: StoredSweep, chosen: Sequence[int] | None) -> Iterator[Item]:
+def _orbit_items(source: StoredSweep, chosen: Sequence[int] | None) -> Iterator[Item]:
     """Of the chosen points, or else of one orbit for each regime."""
     if chosen is None:
         chosen = list(typical_points(source.connection, source.name, source.number).values())
@@ -102,7 +144,7 @@ def orbit_items(source: StoredSweep, chosen: Sequence[int] | None) -> Iterator[I
         yield "equilibria", partial(_equilibria, source, list(chosen))
 
 
-def model_items(connection: Connection, study: str) -> Iterator[Item]:
+def _model_items(connection: Connection, study: str) -> Iterator[Item]:
     models, splits = score_queries.models(connection, study), score_queries.splits(connection, study)
     for split in splits:
         yield f"metrics-{split}", partial(scores.metrics_table, connection, study, split)
@@ -124,7 +166,7 @@ def model_items(connection: Connection, study: str) -> Iterator[Item]:
         yield f"{folders[name]}/training", partial(scores.training_figure, connection, study, [name])
 
 
-def recordings_table(connection: Connection, study: str) -> Table:
+def _recordings_table(connection: Connection, study: str) -> Table:
     records = [
         {"file": row["file"], "column": row["column"]}
         | {f"parameter {name}": value for name, value in (row["params"] or {}).items()}

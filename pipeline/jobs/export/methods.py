@@ -14,13 +14,13 @@ from pipeline.dynamics.sweep import Grid
 from pipeline.figures.notation import (
     assignments,
     coordinates,
-    formula,
     listing,
     method_note,
     number,
     sentences,
     symbol,
 )
+from pipeline.jobs.export.formula import formula
 from pipeline.jobs.export.model_methods import model_sentences
 from pipeline.jobs.export.references import Bibliography
 from pipeline.jobs.figures.sources import StoredSweep
@@ -96,10 +96,9 @@ def _sweep_sentences(source: StoredSweep, earlier: list[StoredSweep], works: Bib
     system, grid = source.system, source.grid
     batch = grid.batch
     side = {"map": "{}(n+1)", "ode": "d{}/dt", "fractional": "D {}"}[source.kind]
-    equations = "; ".join(
-        f"{side.format(symbol(name))} = {formula(str(text))}" for name, text in system.equations.items()
-    )
-    defined = "; ".join(f"{symbol(name)} = {formula(str(text))}" for name, text in system.definitions.items())
+    formulas = {name: formula(terms) for name, terms in system.terms().items()}
+    equations = "; ".join(f"{side.format(symbol(name))} = {formulas[name]}" for name in system.equations)
+    defined = "; ".join(f"{symbol(name)} = {formulas[name]}" for name in system.definitions)
     if any((other.system, other.kind) == (system, source.kind) for other in earlier):
         yield f"A further sweep used the same equations of {system.name}."
     else:

@@ -11,7 +11,7 @@ from lake.formats import csv_cell, write_csv
 from pipeline.figures.data import Coded, figure_data
 from pipeline.figures.description import Figure
 from pipeline.figures.latex import to_latex
-from pipeline.figures.page import FileFormat, Width
+from pipeline.figures.page import FileFormat, Width, printed
 from pipeline.figures.tables import Table
 
 
@@ -44,8 +44,4 @@ def _data_file(figure: Figure) -> bytes:
 
 
 def figure_file(figure: Figure, file_format: FileFormat | Literal["csv"], width: Width = "single") -> bytes:
-    if file_format == "csv":
-        return _data_file(figure)
-    from pipeline.figures.paper.files import to_files
-
-    return to_files(figure, [file_format], width)[file_format]
+    return _data_file(figure) if file_format == "csv" else printed(figure, [file_format], width)[file_format]

@@ -21,7 +21,6 @@ from pipeline.dynamics.batch import REGIMES
 from pipeline.figures.colours import NEUTRAL, REGIME_COLOURS, colours_of
 from pipeline.figures.description import Axis, Band, Bars, Figure, Guide, Heatmap, Line, Panel, Points
 from pipeline.figures.geometry import cell_edges, colour_stops, extremes, floor_of, wrapped
-from pipeline.figures.notation import formula
 from pipeline.figures.paper.layout import compose
 from pipeline.figures.paper.style import styled
 from pipeline.figures.scores import confusion_matrix, training_curves
@@ -208,18 +207,3 @@ def test_a_turning_angle_is_folded_with_a_gap_and_a_swinging_one_stays_whole():
     expected = [[3, 4, gap, -4, gap, 4], [4.5, 5.5, gap, 4.5, gap, 4], [0, 20, gap, 40, gap, 60]]
     np.testing.assert_array_equal(wrapped(curve, turns, joined=True), expected)
     assert wrapped(curve, turns, joined=False)[0].tolist() == [3, 4, -4, 4]
-
-
-@pytest.mark.parametrize(
-    ("typed", "written"),
-    [
-        ("−alpha*X+Y + 10 * Y*Z", "−α X + Y + 10 Y Z"),
-        ("x1*(rho-z)**2", "x₁ (ρ − z)^2"),
-        ("8/3*z - x*2 + a*-b", "8/3 · z − x · 2 + a · −b"),
-        ("(a/b)*c + a/(b+c)*d + a/-b*c", "(a/b) c + a/(b + c) · d + a/−b · c"),
-        ("1e-3*atan2(y,x)", "1e-3 atan2(y, x)"),
-        ("-x if x<=0.5 and y>0 else -1", "−x if x ≤ 0.5 and y > 0 else −1"),
-    ],
-)
-def test_a_formula_reads_as_in_a_paper(typed, written):
-    assert formula(typed) == written

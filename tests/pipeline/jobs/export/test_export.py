@@ -2,18 +2,15 @@ import csv
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import lyapscope
 from lake.errors import LakeError
 from lake.manifest import Manifest, publish, read_manifest
 from pipeline.errors import InputError
-from pipeline.figures.scores import roc
 from pipeline.jobs.export import writing
-from pipeline.jobs.export.drawing import draw, drawing_pool
+from pipeline.jobs.export.choices import Options
 from pipeline.jobs.export.methods import methods_text
-from pipeline.jobs.export.writing import Options
 from tests.pipeline.jobs.lakes import MODEL, STUDY, cli, run_text
 
 DATA_ONLY = Options(formats=())
@@ -102,12 +99,6 @@ def test_a_partial_study_gives_what_it_has(tmp_path, tables, expected):
     written = export_study("s", tmp_path / "paper", DATA_ONLY, root, said.append)
     assert {name.split("/")[0] for name in written} == {"captions.txt", "methods.txt"} | expected
     assert "has not finished" in said[0]
-
-
-def test_another_process_draws_the_same_file():
-    figure = roc({"model": (np.array([0, 0.2, 1]), np.array([0, 0.9, 1]))})
-    with drawing_pool(2) as pool:
-        assert pool.submit(draw, figure, ["pdf"], "single").result() == draw(figure, ["pdf"], "single")
 
 
 def test_files_left_from_an_earlier_export_are_named(tmp_path):
