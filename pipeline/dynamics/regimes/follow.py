@@ -127,10 +127,9 @@ def _advance(orbits: Orbits, marks: np.ndarray, middle: int, judged: bool) -> St
     seen = orbits.advance(marks, tail, middle if judged else None)
     if not kept:
         return seen
-    times = np.arange(EVENTS, dtype=float).reshape(1, 1, -1)
     if kept < EVENTS:
         tail = np.pad(tail, ((0, 0), (0, 0), (0, EVENTS - kept)))
-    return seen._replace(events=Events(times, tail[:, None], np.full((count, 1), kept)))
+    return seen._replace(events=Events(seen.events.times, tail[:, None], np.full((count, 1), kept)))
 
 
 def _begin(batch: Batch, seen: Stretch, marks: np.ndarray, low: np.ndarray, high: np.ndarray) -> _History:

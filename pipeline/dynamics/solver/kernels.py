@@ -51,18 +51,21 @@ def intrinsic(result: Result) -> Callable[[Function], Any]:
 def entry_point(function: Function) -> Callable[..., None]:
     """A kernel that Python calls, without the GIL, on numbers, contiguous arrays, None and named tuples."""
     kernel(function)
-    variants: dict[str, tuple[MachineCode, Function]] = {}
+    variants: dict[tuple[Any, ...], tuple[MachineCode, struct.Struct]] = {}
 
     def call(*arguments: Any) -> None:
-        words: list[int | float] = []
-        variant, layout = _flatten(arguments, words)
-        if variant not in variants:
+        words: list[Any] = []
+        kinds: list[Any] = []
+        _flatten(arguments, words, kinds)
+        if (variant := tuple(kinds)) not in variants:
             with _LOADING:
                 if variant not in variants:
-                    code = MachineCode(_object_code(function, variant, arguments))
-                    variants[variant] = code, _ENTRY(code.address)
+                    layout = struct.Struct("".join("d" if isinstance(word, float) else "q" for word in words))
+                    code = MachineCode(_object_code(function, repr(variant), arguments, layout.size))
+                    variants[variant] = code, layout
+        code, layout = variants[variant]
         room = (ctypes.c_void_p * 2)()
-        variants[variant][1](room, room, struct.pack(layout, *words))
+        _ENTRY(code.address)(room, room, layout.pack(*words))
 
     return call
 
@@ -75,21 +78,23 @@ def aligned(shape: tuple[int, ...]) -> np.ndarray:
     return room[first : first + size].reshape(shape)
 
 
-def _flatten(value: Any, words: list[int | float]) -> tuple[str, str]:
-    """Adds the value to `words` as numba lays it out. Returns its type, and the format of those words."""
-    if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            raise TypeError("A kernel takes only contiguous arrays.")
-        words += 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
-        return f"{value.dtype.char}{value.ndim}", "q" * (5 + 2 * value.ndim)
-    if isinstance(value, tuple):
-        kinds, layouts = zip(*[_flatten(part, words) for part in value], strict=True)
-        return f"({','.join(kinds)})", "".join(layouts)
-    words.append(0 if value is None else value)
-    return type(value).__name__, "d" if isinstance(value, float) else "q"
+def _flatten(values: tuple[Any, ...], words: list[Any], kinds: list[Any]) -> None:
+    """Adds the values to `words` as numba lays them out, and their types to `kinds`."""
+    for value in values:
+        if type(value) is np.ndarray:
+            if not value.flags.c_contiguous:
+                raise TypeError("A kernel takes only contiguous arrays.")
+            address = value.ctypes.data if value.size else 0
+            words += 0, 0, value.size, value.itemsize, address, *value.shape, *value.strides
+            kinds += value.dtype.char, value.ndim
+        elif isinstance(value, tuple):
+            _flatten(value, words, kinds)
+        else:
+            words.append(0 if value is None else value)
+            kinds.append(type(value))
 
 
-def _object_code(function: Function, variant: str, arguments: tuple[Any, ...]) -> bytes:
+def _object_code(function: Function, variant: str, arguments: tuple[Any, ...], size: int) -> bytes:
     key = hashlib.sha256(
         _SOURCES + repr((variant, MAX_MAGNITUDE, processor_name(), llvmlite.__version__)).encode()
     )
@@ -101,7 +106,7 @@ def _object_code(function: Function, variant: str, arguments: tuple[Any, ...]) -
             return stored[32:]
     from pipeline.dynamics.solver.compiler import compile_entry
 
-    code = compile_entry(function, arguments, 8 * len(_flatten(arguments, [])[1]))
+    code = compile_entry(function, arguments, size)
     with suppress(OSError):
         path.write_bytes(hashlib.sha256(code).digest() + code)
     return code

@@ -64,7 +64,7 @@ def march(
             _fill_tail(block, tail, marks[-1] + 1 - tail.shape[2], first, last)
             if not block.tangents:
                 continue
-            observe(block, eighth, first, last)
+            observe(block, eighth, first, last, first >= frame.middle)
             if first < frame.middle:
                 continue
             if not frame.is_map:

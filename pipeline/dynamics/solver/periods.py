@@ -21,7 +21,7 @@ def find_periods(
 ) -> None:
     """Sets `periods`, (orbits), to the shortest period in steps that any ring of events shows, or NaN.
 
-    The events are as in Maxima; maps share one row of `times`. `tolerance` is (orbits, variables), and is
+    The events are as in Maxima; a map's `times` are empty. `tolerance` is (orbits, variables), and is
     negative for a variable that accumulates, whose mean gain is allowed for. `timing` is the share by which
     periods may differ. `adjacent` compares each period with the next alone, which forgives a slow drift;
     otherwise all are compared with the last, which exposes a torus near resonance.
@@ -29,9 +29,11 @@ def find_periods(
     for orbit in range(len(states)):
         periods[orbit] = np.nan
         for ring in range(states.shape[1]):
-            count, when = counts[orbit, ring], times[min(orbit, len(times) - 1), ring]
+            count = counts[orbit, ring]
             cycle = _cycle(states[orbit, ring], count, tolerance[orbit], adjacent)
-            period = _period(when, count, cycle, timing) if cycle else np.nan
+            period = float(cycle) if cycle else np.nan
+            if cycle and times.shape[2]:
+                period = _period(times[orbit, ring], count, cycle, timing)
             if period < periods[orbit] or np.isnan(periods[orbit]):
                 periods[orbit] = period
 

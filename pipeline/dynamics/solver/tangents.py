@@ -59,6 +59,18 @@ def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n
         least *= WIPED
     # A start on a map's critical point is a habit, not a property of the orbit.
     wiped = 1.0 if n == 1 else least
+    if dimension == 1 and len(block.rows) == 2:
+        # On a line, and without memory, one pass does it all, with no root or division.
+        product, unusual = frame.product[0], 0
+        for lane in range(width):
+            lives = (frame.lived[lane] == previous) & (abs(columns[0, 0, lane]) < MAX_MAGNITUDE)
+            frame.lived[lane] += (n - previous) * lives
+            total = product[lane] * _factor(abs(columns[1, 0, lane]), least, wiped, lives)
+            product[lane], columns[1, 0, lane] = total, 1.0
+            unusual += lives & ((total > _RANGE) | (total < 1 / _RANGE))
+        if unusual:
+            _mend(columns[1], 0, columns[1, 0], product, growth[0])
+        return
     for lane in range(width):
         alive[lane] = (frame.lived[lane] == previous) & (abs(columns[0, 0, lane]) < MAX_MAGNITUDE)
     for i in range(1, dimension):
@@ -73,10 +85,7 @@ def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n
         _normalise(block, c, norm, dot)
         product, unusual = frame.product[c - 1], 0
         for lane in range(width):
-            length = norm[lane]
-            factor = _RANGE if length > _RANGE else length
-            factor = factor if length > least else wiped
-            total = product[lane] * (factor if alive[lane] > 0 else 1.0)
+            total = product[lane] * _factor(norm[lane], least, wiped, alive[lane] > 0)
             product[lane] = total
             unusual += (alive[lane] > 0) & ((total > _RANGE) | (total < 1 / _RANGE) | (dot[lane] == 0))
         if unusual:
@@ -84,15 +93,17 @@ def renormalise(block: Block, frame: Frame, growth: np.ndarray, previous: int, n
 
 
 @kernel
+def _factor(length: float, least: float, wiped: float, alive: bool) -> float:
+    """The growth that a vector's length counts as."""
+    factor = _RANGE if length > _RANGE else length
+    factor = factor if length > least else wiped
+    return factor if alive else 1.0
+
+
+@kernel
 def _normalise(block: Block, c: int, norm: np.ndarray, factor: np.ndarray) -> None:
     """Sets `norm` to the length of vector c, and `factor` to zero if it is lost."""
-    columns = block.columns
-    if columns.shape[1] == 1 and len(block.rows) == 2:
-        # On a line, and without memory, there is no need for a root or a division.
-        for lane in range(block.width):
-            norm[lane], columns[c, 0, lane], factor[lane] = abs(columns[c, 0, lane]), 1.0, 1.0
-        return
-    _dot(columns, c, c, norm)
+    _dot(block.columns, c, c, norm)
     for lane in range(block.width):
         length = math.sqrt(norm[lane])
         norm[lane], factor[lane] = length, 1 / length if length > 0 else 0.0

@@ -64,25 +64,32 @@ def begin_statistics(block: Block, statistics: np.ndarray) -> None:
 
 
 @kernel
-def observe(block: Block, statistics: np.ndarray, first: int, last: int) -> None:
+def observe(block: Block, statistics: np.ndarray, first: int, last: int, moments: bool) -> None:
     """Takes in the steps after `first`, up to `last`."""
     for i in range(0, statistics.shape[1], LANES):
-        low, high, anchor = load(statistics, LOW, i), load(statistics, HIGH, i), load(statistics, ANCHOR, i)
+        low, high = load(statistics, LOW, i), load(statistics, HIGH, i)
         slowest, fastest = load(statistics, SLOWEST, i), load(statistics, FASTEST, i)
-        total, squares = load(statistics, SUM, i), load(statistics, SQUARES, i)
         previous = load(block.recent, first % RECENT, i)
         for n in range(first + 1, last + 1):
             value = load(block.recent, n % RECENT, i)
-            change, offset = subtract(value, previous), subtract(value, anchor)
+            change, previous = subtract(value, previous), value
             low, high = lesser(low, value), greater(high, value)
             slowest, fastest = lesser(slowest, change), greater(fastest, change)
-            total, squares, previous = add(total, offset), multiply_add(offset, offset, squares), value
         store(statistics, LOW, i, low)
         store(statistics, HIGH, i, high)
         store(statistics, SLOWEST, i, slowest)
         store(statistics, FASTEST, i, fastest)
-        store(statistics, SUM, i, total)
-        store(statistics, SQUARES, i, squares)
+        if moments:
+            anchor, total, squares = (
+                load(statistics, ANCHOR, i),
+                load(statistics, SUM, i),
+                load(statistics, SQUARES, i),
+            )
+            for n in range(first + 1, last + 1):
+                offset = subtract(load(block.recent, n % RECENT, i), anchor)
+                total, squares = add(total, offset), multiply_add(offset, offset, squares)
+            store(statistics, SUM, i, total)
+            store(statistics, SQUARES, i, squares)
 
 
 @kernel
