@@ -17,19 +17,9 @@ from pipeline.commands.output import Format, FormatOption, print_rows, say
 Result = dict[str, Any]
 
 _CSV_COLUMNS = (
-    *(
-        "file",
-        "column",
-        "verdict",
-        "p_chaotic",
-        "p_regular",
-        "p_stochastic",
-        "pattern",
-        "period",
-        "period_unit",
-    ),
-    *("dominant_frequency", "frequency_unit", "exponent", "exponent_unit", "zero_one", "map_name"),
-    *("map_parameter", "map_residual", "samples", "dt", "time_unit", "model", "predicted"),
+    *("file", "column", "verdict", "p_chaotic", "p_regular", "p_stochastic", "pattern", "period"),
+    *("period_unit", "dominant_frequency", "frequency_unit", "exponent", "exponent_unit", "zero_one"),
+    *("map_name", "map_parameter", "map_residual", "samples", "dt", "time_unit", "model", "predicted"),
     *("model_probabilities", "notes", "error"),
 )
 # Notes that every file has, around the figure by which they differ.

@@ -1,21 +1,26 @@
 """Verdicts on recordings: the one path behind the command, the Python function and the page."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lake.root import LakePath, is_lake, locate_existing
-from lake.store import stored_path
-from pipeline.errors import InputError
+from pipeline.dynamics.cores import usable_cores
+from pipeline.errors import InputError, RunFailed
+from pipeline.processes import process_pool
+from pipeline.signals.reading import read_array, read_recording
 from pipeline.signals.reading.folders import find_recordings
-from pipeline.signals.reading.sources import check_dt, read_array, read_recording
-from pipeline.signals.reading.timing.ranges import Moment
-from pipeline.signals.recording import Channel, Recording
+from pipeline.signals.recording import Channel, Moment, Recording, Selection
 
 Result = dict[str, Any]
 Assess = Callable[[Channel], Result]
+
+_SIGNALS_FOR_A_PROCESS = 16  # which take as long as it does to start
+_MOST_BYTES_AT_ONCE = 1e9  # of the files that processes read side by side
 
 
 def classify(
@@ -30,42 +35,57 @@ def classify(
 ) -> list[Result]:
     """Say whether each signal is chaotic, regular or stochastic; one dictionary per signal.
 
-    `source` is a file, a folder, a list of those, an array or a data frame. `column` is a name or a
-    number from 1. `start` and `stop` are in the recording's own time. `model` names a model in `lake`.
-    A file that fails gives `file` and `error`, and the others are still classified. An array that
-    fails raises InputError.
+    `source` is a file, a folder, a list of those, an array, a data frame or a simulation. `column` is
+    a name or a number from 1. `start` and `stop` are in the recording's own time. `model` names a model
+    in `lake`. A file that fails gives `file` and `error`, and the others are still classified. An array
+    that fails raises InputError.
     """
-    check_dt(dt)
-    assess = _assessor(model, lake)
+    selection, assess = Selection(column, dt, start, stop), _assessor(model, lake)
     if isinstance(source, Recording):
         return classify_recording(source, assess)
-    paths = (
-        source
-        if isinstance(source, list | tuple)
-        else list(source)
-        if isinstance(source, Iterator)
-        else [source]
-    )
-    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        recording = read_array(paths if isinstance(source, Iterator) else source, column, dt, start, stop)
-        results = classify_recording(recording, assess)
-        if all("error" in result for result in results):
-            raise InputError(results[0]["error"])
-        return results
-
-    results = []
-    for path in dict.fromkeys(map(os.fspath, paths)):
-        files = find_recordings([path], skip_folder=is_lake)
-        if not files:
-            error = "This folder holds no recordings. Expected files such as .csv, .txt, .xlsx, .mat or .wav."
-            results.append({"file": path, "error": error})
-        for file in files:
-            name = path if file == Path(path) else str(file)
-            try:
-                results += classify_recording(read_recording(name, column, dt, start, stop), assess)
-            except InputError as failure:
-                results.append({"file": name, "error": str(failure)})
+    # A model would have to be loaded by every process.
+    cores = usable_cores() if model is None else 1
+    source = list(source) if isinstance(source, Iterator) else source
+    paths = source if isinstance(source, list | tuple) else [source]
+    if paths and all(isinstance(path, str | os.PathLike) for path in paths):
+        return _classify_paths(list(dict.fromkeys(map(os.fspath, paths))), selection, assess, cores)
+    results = classify_recording(read_array(source, **vars(selection)), assess, cores)
+    if all("error" in result for result in results):
+        raise InputError(results[0]["error"])
     return results
+
+
+def _classify_paths(paths: list[str], selection: Selection, assess: Assess, cores: int) -> list[Result]:
+    """Many files are shared among the cores, or else each file's columns are."""
+    names, sizes = [], [1]
+    for path in paths:
+        files = find_recordings([path], skip_folder=is_lake)
+        names += [path if file == Path(path) else str(file) for file in files] or [path]
+        sizes += [file.stat().st_size for file in files if os.path.isfile(file)]  # noqa: PTH113
+    count = min(cores, len(names) // _SIGNALS_FOR_A_PROCESS, int(_MOST_BYTES_AT_ONCE / max(sizes)))
+    return _gathered(partial(_classify_file, selection, assess, cores if count < 2 else 1), names, count)
+
+
+def _classify_file(selection: Selection, assess: Assess, cores: int, name: str) -> list[Result]:
+    if os.path.isdir(name) and os.access(name, os.R_OK):  # noqa: PTH112
+        error = "This folder holds no recordings. Expected files such as .csv, .txt, .xlsx, .mat or .wav."
+        return [{"file": name, "error": error}]
+    try:
+        return classify_recording(read_recording(name, **vars(selection)), assess, cores)
+    except InputError as failure:
+        return [{"file": name, "error": str(failure)}]
+
+
+def _gathered(work: Callable[[Any], list[Result]], items: Sequence[Any], processes: int) -> list[Result]:
+    if processes < 2:
+        return [result for item in items for result in work(item)]
+    with process_pool(processes) as pool:
+        try:
+            return [result for results in pool.map(work, items, chunksize=2) for result in results]
+        except BrokenExecutor:
+            raise RunFailed(
+                "A worker process was killed, perhaps for lack of memory. Give fewer files."
+            ) from None
 
 
 def judge_channel(channel: Channel, detector: Any = None) -> Result:
@@ -74,24 +94,27 @@ def judge_channel(channel: Channel, detector: Any = None) -> Result:
     return judge(channel.values, channel.dt, channel.time_unit, detector).as_dict()
 
 
-def classify_recording(recording: Recording, assess: Assess = judge_channel) -> list[Result]:
-    results = []
-    for channel in recording.channels:
-        where = {"file": recording.name, "column": channel.name, "column_number": channel.number}
-        try:
-            found = assess(channel)
-        except InputError as failure:
-            results.append(where | {"error": str(failure), "notes": [*recording.notes, *channel.notes]})
-            continue
-        read = {"samples": len(channel.values), "dt": channel.dt, "time_unit": channel.time_unit}
-        results.append(where | found | read | {"notes": [*recording.notes, *channel.notes, *found["notes"]]})
-    return results
+def classify_recording(recording: Recording, assess: Assess = judge_channel, cores: int = 1) -> list[Result]:
+    work = partial(_classify_channel, replace(recording, channels=()), assess)
+    return _gathered(work, recording.channels, min(cores, len(recording.channels) // _SIGNALS_FOR_A_PROCESS))
+
+
+def _classify_channel(recording: Recording, assess: Assess, channel: Channel) -> list[Result]:
+    where = {"file": recording.name, "column": channel.name, "column_number": channel.number}
+    notes = [*recording.notes, *channel.notes]
+    try:
+        found = assess(channel)
+    except InputError as failure:
+        return [where | {"error": str(failure), "notes": notes}]
+    read = {"samples": len(channel.values), "dt": channel.dt, "time_unit": channel.time_unit}
+    return [where | found | read | {"notes": [*notes, *found["notes"]]}]
 
 
 def _assessor(model: str | None, lake: LakePath) -> Assess:
     """Looked up before any file is read, so that a wrong name is one error and not one a file."""
     if model is None:
         return judge_channel
+    from lake.store import stored_path
     from pipeline.jobs.apply import find_model
 
     root = locate_existing(lake)

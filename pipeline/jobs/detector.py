@@ -21,8 +21,9 @@ from pipeline.jobs.context import Context
 from pipeline.jobs.job import Job, Workspace
 from pipeline.signals.detection.detector import CLASSES, SHIPPED, Detector, decide
 from pipeline.signals.detector_settings import VERSION, DetectorSettings
-from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS, Source, sources
+from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS
 from pipeline.signals.training.fitting import Table, fit_detector, joined, strict_scores, tabulate
+from pipeline.signals.training.sources import Source, sources
 
 MODEL = "detector"
 _TABLE = "recordings.npz"
@@ -45,7 +46,7 @@ def train_detector(context: Context) -> None:
 def _corpus_job(source: Source, seed: int) -> Job:
     entry = entry_name("detector-recordings", digest(VERSION, batch.VERSION, asdict(source), seed))
     count = source.count * (1 if source.split == "train" else 2 * len(LENGTHS) * len(NOISE_LEVELS))
-    return Job(entry, partial(_simulate, source, seed), _SECONDS * count, _BYTES * count)
+    return Job(entry, partial(_simulate, source, seed), _SECONDS * count, _BYTES * count, holds_gil=True)
 
 
 def _simulate(source: Source, seed: int, workspace: Workspace) -> None:

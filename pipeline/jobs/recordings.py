@@ -17,15 +17,15 @@ from pipeline.errors import InputError, unknown
 from pipeline.jobs.classify import classify_recording, judge_channel
 from pipeline.jobs.context import Context, StageFailed
 from pipeline.jobs.job import Job, Workspace
-from pipeline.signals import recording, recording_settings
 from pipeline.signals.detection.detector import SHIPPED
 from pipeline.signals.reading import read_recording
 from pipeline.signals.reading.folders import find_recordings
 from pipeline.signals.reading.logbook import match_entries, read_logbook
 from pipeline.signals.recording import Channel
 from pipeline.signals.recording_settings import RecordingSettings
+from pipeline.words import counted
 
-VERSION = 1  # also to be raised when peaks, or the evidence beside a verdict, change
+VERSION = 2  # to be raised when reading, peaks or the figures beside a verdict change
 STAGE = "recordings"
 _RESULTS = "results.json"
 _HASHED_WHOLE_BYTES = 1 << 20
@@ -64,6 +64,19 @@ def classify_recordings(context: Context) -> None:
     entry = store.entry_name("recording-table", store.digest(VERSION, rows, settings.scale, settings.offset))
     context.run("recording table", [Job(entry, partial(_write_table, rows, settings))])
     context.show(entry)
+    if context.executor:
+        context.reporter.say(_summary(rows, settings, context.root))
+
+
+def _summary(files: list[Row], settings: RecordingSettings, root: Path) -> str:
+    """The files that a diagram would lack without a word."""
+    failed = sum(all("error" in result for result in _results(file, root)) for file in files)
+    unplaced = sum(not file["params"] for file in files) if settings.pattern or settings.table else 0
+    faults = [f"{failed:,} with no verdict"] * bool(failed) + [f"{unplaced:,} without parameters"] * bool(
+        unplaced
+    )
+    details = f": {', '.join(faults)}; the `recordings` table says why" if faults else ""
+    return counted(len(files), "recording") + details
 
 
 def _list_files(context: Context, settings: RecordingSettings, folder: Path) -> list[Row]:
@@ -110,7 +123,7 @@ def _is_same(path: Path, other: Path | None) -> bool:
 @cache
 def _versions() -> str:
     weights = hashlib.sha256(SHIPPED.read_bytes()).hexdigest()
-    return store.digest(VERSION, recording.VERSION, recording_settings.VERSION, weights)
+    return store.digest(VERSION, weights)
 
 
 def _job(path: Path, settings: RecordingSettings, iterates: bool) -> Job:
@@ -122,7 +135,7 @@ def _job(path: Path, settings: RecordingSettings, iterates: bool) -> Job:
     choices = settings.column, settings.dt, settings.start, settings.stop, settings.scale < 0, iterates
     entry = store.entry_name("recording", store.digest(_versions(), content, choices))
     work = partial(_classify_file, path.resolve(), settings, iterates)
-    return Job(entry, work, seconds=0.3 + status.st_size * 2e-8, size=8_000)
+    return Job(entry, work, seconds=0.04 + status.st_size * 1e-8, size=8_000, holds_gil=True)
 
 
 def _classify_file(path: Path, settings: RecordingSettings, iterates: bool, workspace: Workspace) -> None:
@@ -140,7 +153,9 @@ def _classify_file(path: Path, settings: RecordingSettings, iterates: bool, work
         return verdict | {"peaks": (sign * peaks).tolist()}
 
     try:
-        read = read_recording(path, settings.column, settings.dt, settings.start, settings.stop)
+        read = read_recording(
+            path, column=settings.column, dt=settings.dt, start=settings.start, stop=settings.stop
+        )
         results = classify_recording(read, assess)
     except InputError as error:
         if isinstance(error.__cause__, OSError) and error.__cause__.filename:
@@ -150,13 +165,18 @@ def _classify_file(path: Path, settings: RecordingSettings, iterates: bool, work
     (workspace.folder / _RESULTS).write_text(json.dumps(json_safe(kept)))
 
 
+def _results(file: Row, root: Path) -> list[Row]:
+    return (
+        json.loads((root / file["entry"] / _RESULTS).read_bytes())
+        if "entry" in file
+        else [{"error": file["error"]}]
+    )
+
+
 def _write_table(files: list[Row], settings: RecordingSettings, workspace: Workspace) -> None:
     rows = []
     for file in files:
-        if "entry" not in file:
-            rows.append(file)
-            continue
-        for result in json.loads((workspace.root / file["entry"] / _RESULTS).read_bytes()):
+        for result in _results(file, workspace.root):
             own = {name: result.pop(name, None) for name in _OWN_COLUMNS}
             peaks = [settings.scale * peak + settings.offset for peak in result.pop("peaks", ())]
             notes = [*file["notes"], *result.pop("notes", ())]

@@ -13,7 +13,7 @@ from pipeline.signals.detection.survey import survey
 from pipeline.signals.measures.divergence import divergence
 from pipeline.signals.measures.surrogates import surrogate
 from pipeline.signals.measures.zero_one import translations
-from pipeline.signals.verdict import checked_interval
+from pipeline.signals.recording import checked_dt
 
 SURROGATES = 19  # so that beating them all has a chance of 5%
 EMBEDDED_POINTS = 4000
@@ -46,7 +46,7 @@ def prediction_errors(signal: np.ndarray, past: np.ndarray, horizons: np.ndarray
 @one_thread()
 def evidence(values: ArrayLike, dt: float | None = None) -> Evidence | None:
     """From the middle one of the longest windows. None if there is no motion to judge."""
-    signal, interval = as_signal(values), checked_interval(dt)
+    signal, interval = as_signal(values), checked_dt(dt) or 1.0
     found = survey(signal)
     if not found.views:
         return None

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from pipeline.errors import InputError
-
-VERSION = 1
+from pipeline.signals.recording import checked_dt
 
 _PREFIXES = {"k": 3, "K": 3, "M": 6, "m": -3, "u": -6, "µ": -6, "n": -9}
 
@@ -35,8 +34,7 @@ class RecordingSettings:
     def __post_init__(self) -> None:
         if not self.folder.strip():
             raise InputError("folder is empty. Name the folder of recordings, or '.' for the study file's.")
-        if self.dt is not None and not 0 < self.dt < math.inf:
-            raise InputError(f"dt is {self.dt!r}. Expected the time between samples, a positive number.")
+        checked_dt(self.dt)
         if not (math.isfinite(self.scale) and self.scale and math.isfinite(self.offset)):
             raise InputError(
                 f"scale is {self.scale!r} and offset {self.offset!r}. Expected finite numbers, "

@@ -1,6 +1,5 @@
 """Chaotic, regular or stochastic: the verdict on one signal, with the figures that go beside it."""
 
-import math
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -8,18 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.errors import InputError
 from pipeline.signals.detection.detector import CLASSES, Detector, decide, shipped_detector
 from pipeline.signals.detection.features.window import features
 from pipeline.signals.detection.one_thread import one_thread
 from pipeline.signals.detection.preparation import Prepared
-from pipeline.signals.detection.stretches import Span, as_signal, clipping_notes
+from pipeline.signals.detection.stretches import Span, as_signal
 from pipeline.signals.detection.survey import Survey, survey
 from pipeline.signals.measures.divergence import divergence
+from pipeline.signals.measures.levels import level_notes
 from pipeline.signals.measures.map_fit import MapFit, fit_map, law_exponent
-from pipeline.signals.measures.periodicity import dominant_frequency, repetition
+from pipeline.signals.measures.periodicity import dominant_frequency, is_white, repetition
 from pipeline.signals.measures.zero_one import zero_one
-from pipeline.signals.reading.table import counted
+from pipeline.signals.recording import checked_dt
+from pipeline.words import counted
 
 FEW_CYCLES = 15
 IRREGULAR = np.array([CLASSES.index("chaotic"), CLASSES.index("stochastic")])
@@ -55,12 +55,6 @@ class Verdict:
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"notes": list(self.notes), "windows": [asdict(each) for each in self.windows]}
-
-
-def checked_interval(dt: float | None) -> float:
-    if dt is not None and not (math.isfinite(dt) and dt > 0):
-        raise InputError(f"The sampling interval is {dt}; expected a positive number.")
-    return 1.0 if dt is None else float(dt)
 
 
 def by_class(probabilities: np.ndarray) -> dict[str, float]:
@@ -130,7 +124,8 @@ def add_figures(result: Verdict, found: Survey) -> Verdict:
     agreeing = [view for view, window in pairs if window.verdict == result.verdict] or found.views
     view = max(reversed(agreeing), key=lambda view: len(view.signal))
     frequency = dominant_frequency(view.signal) / view.factor
-    result = replace(result, dominant_frequency=frequency, zero_one=zero_one(view))
+    has_peak = result.verdict != "stochastic" or not is_white(view.signal)
+    result = replace(result, dominant_frequency=frequency if has_peak else None, zero_one=zero_one(view))
     cycles = round((found.windows[-1][1] - found.windows[0][0]) * frequency)
     if cycles < FEW_CYCLES and result.verdict in ("regular", "undecided"):
         note = f"It holds only about {counted(cycles, 'cycle')}; more would make the verdict surer."
@@ -160,12 +155,13 @@ def judge(
     values: ArrayLike, dt: float | None = None, time_unit: str | None = None, detector: Detector | None = None
 ) -> Verdict:
     """`values` are evenly spaced, `dt` apart, with NaN at gaps."""
-    signal, interval = as_signal(values), checked_interval(dt)
+    signal, interval = as_signal(values), checked_dt(dt) or 1.0
     found = survey(signal)
     if found.views:
         result = judge_windows(found.windows, found.views, detector or shipped_detector())
         result = add_figures(apply_law(result, signal), found)
     else:
         result = Verdict("constant" if found.constant else "undecided", map=fit_map(signal))
-    result = replace(result, notes=(*found.notes, *clipping_notes(signal), *result.notes))
+    levels = level_notes(signal, is_noise=result.verdict == "stochastic")
+    result = replace(result, notes=(*found.notes, *levels, *result.notes))
     return with_units(result, interval, "sample" if dt is None else time_unit or "time unit")

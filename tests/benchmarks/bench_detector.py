@@ -1,6 +1,6 @@
 """The detector's speed, and its accuracy on families that it never saw, beside nolds and the 0-1 test.
 
-Name the parts to run: speed, accuracy, peers, exponents, dysts. With none, all run, in about ten minutes.
+Name the parts to run: speed, accuracy, peers, dysts. With none, all run, in about ten minutes.
 """
 
 import os
@@ -19,10 +19,9 @@ from pipeline.signals.detection.detector import CLASSES
 from pipeline.signals.detection.preparation import prepare, standardise
 from pipeline.signals.detector_settings import DetectorSettings
 from pipeline.signals.measures.zero_one import zero_one
-from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS, examples, sample_at, sample_times, sources
+from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS, examples
 from pipeline.signals.training.fitting import strict_scores
-from pipeline.signals.training.systems.orbits import find_orbits, settled_paths
-from pipeline.signals.training.systems.unseen import TEST_SYSTEMS
+from pipeline.signals.training.sources import sources
 from pipeline.signals.verdict import judge
 from tests.benchmarks.timing import cpu_seconds, report_limit, report_ratio
 from tests.pipeline.signals.series import lorenz
@@ -112,27 +111,6 @@ def accuracy():
         print(f"stated {low}-{high}: {rows.sum()}, mean {confidence[rows].mean():.3f}, right {right:.3f}")
 
 
-def exponents():
-    rng, ratios = np.random.default_rng(0), {}
-    for family in TEST_SYSTEMS:
-        orbits = find_orbits(family, rng, 6)
-        for path, label, exact in zip(
-            settled_paths(orbits.batch), orbits.labels, orbits.exponents, strict=True
-        ):
-            if label != "chaotic" or not len(path):
-                continue
-            signal, dt = path[0, -4000:], 1.0
-            if family.system.kind == "flow":
-                times = sample_times(rng, path[0], 4000, 15, steady=True)
-                signal, dt = sample_at(path[0], times), (times[1] - times[0]) * family.step
-            for noise in (0, 0.1):
-                found = judge(standardise(signal) + rng.normal(0, noise, 4000), dt).exponent
-                ratios.setdefault((family.system.kind, noise), []).append((found or np.nan) / exact)
-    for key, values in ratios.items():
-        quartiles = np.nanquantile(values, [0.25, 0.5, 0.75]).round(2)
-        print(f"{key}: estimate / exact, quartiles {quartiles}; {np.isfinite(values).sum()} of {len(values)}")
-
-
 def dysts_orbit(model):
     """4,000 samples, 25 a period, and whether a start 1e-7 away ends somewhere else altogether."""
     from scipy.integrate import odeint
@@ -177,6 +155,6 @@ def dysts():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, accuracy, peers, exponents, dysts)}
+    parts = {part.__name__: part for part in (speed, accuracy, peers, dysts)}
     for name in sys.argv[1:] or parts:
         parts[name]()

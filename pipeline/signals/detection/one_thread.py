@@ -7,10 +7,12 @@ verdict several times slower.
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _limiting = threading.Lock()
+_libraries = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
 @contextmanager
@@ -20,7 +22,7 @@ def one_thread() -> Iterator[None]:
         yield
         return
     try:
-        with threadpool_limits(1, "blas"):
+        with _libraries().limit(limits=1, user_api="blas"):
             yield
     finally:
         _limiting.release()

@@ -1,6 +1,7 @@
 """Brings a signal to a standard form: unit spread, no drift, and a few dozen samples a cycle at most."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,15 +27,18 @@ class Prepared:
         """The step between the coordinates of a delay vector."""
         return int(np.clip(round(self.cycle / 6), 1, 4))
 
-    @property
+    @cached_property
     def smooth(self) -> np.ndarray:
         return smoothed(self.signal, self.lag)
 
 
 def standardise(values: np.ndarray) -> np.ndarray:
-    centred = values / (np.abs(values).max() or 1.0)  # so that squares neither overflow nor vanish
+    centred = values / (
+        max(values.max(), -values.min()) or 1.0
+    )  # so that squares neither overflow nor vanish
     centred -= centred.mean()
-    return centred / (centred.std() or 1.0)
+    centred /= centred.std() or 1.0
+    return centred
 
 
 def smoothed(signal: np.ndarray, lag: int) -> np.ndarray:
@@ -46,6 +50,7 @@ def blocks_of(values: np.ndarray, size: int) -> np.ndarray:
     return values[: len(values) // size * size].reshape(-1, size)
 
 
+@lru_cache(maxsize=16)
 def taper(count: int) -> np.ndarray:
     """Blackman's window."""
     cosine = np.cos(np.arange(0.5, count) * (2 * np.pi / count))

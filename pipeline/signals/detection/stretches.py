@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.errors import InputError
 from pipeline.signals.detection.preparation import blocks_of
-from pipeline.signals.reading.table import counted
+from pipeline.words import counted
 
 SHORTEST = 100
 MOST_BRIDGED = 0.3  # of a stretch
@@ -23,15 +23,21 @@ def as_signal(values: ArrayLike) -> np.ndarray:
     filled = np.atleast_1d(np.squeeze(np.ma.filled(signal, np.nan)))
     if filled.ndim != 1:
         raise InputError(f"The signal has shape {signal.shape}; give one row or one column of values.")
-    present = np.isfinite(filled)
-    if present.sum() < SHORTEST:
+    count = int(np.count_nonzero(np.isfinite(filled)))
+    if count < SHORTEST:
         raise InputError(
-            f"The signal has {counted(present.sum(), 'value')}, and a verdict needs at least {SHORTEST}. "
+            f"The signal has {counted(count, 'value')}, and a verdict needs at least {SHORTEST}. "
             "Give a longer recording."
         )
-    if max(filled.max(where=present, initial=0), -filled.min(where=present, initial=0)) > 1e300:
-        filled = filled * 2.0**-64  # or differences would overflow; scale changes no verdict
-    return filled if present.all() else np.where(present, filled, np.nan)
+    filled = filled if count == len(filled) else np.where(np.isfinite(filled), filled, np.nan)
+    # Differences would overflow, and scale changes no verdict.
+    return filled * 2.0**-64 if max(np.nanmax(filled), -np.nanmin(filled)) > 1e300 else filled
+
+
+def without_gaps(signal: np.ndarray) -> np.ndarray:
+    """Not a copy if there are none: a long recording's time would go mostly into making copies."""
+    known = np.isfinite(signal)
+    return signal if known.all() else signal[known]
 
 
 def runs(mask: np.ndarray) -> np.ndarray:
@@ -41,9 +47,12 @@ def runs(mask: np.ndarray) -> np.ndarray:
 
 def is_constant(signal: np.ndarray) -> bool:
     """Level to within rounding, apart from a stray value or two."""
-    present = signal[np.isfinite(signal)]
+    present = without_gaps(signal)
     level = np.sort(present[:SHORTEST])[SHORTEST // 2]
-    return bool(np.count_nonzero(np.abs(present / 2 - level / 2) > np.spacing(abs(level) / 2) * 2) <= 2)
+    return all(
+        np.count_nonzero(np.abs(part / 2 - level / 2) > np.spacing(abs(level) / 2) * 2) <= 2
+        for part in (present[:SHORTEST], present)
+    )
 
 
 def between_gaps(signal: np.ndarray, longest_bridge: int) -> tuple[list[Span], list[str]]:
@@ -66,18 +75,20 @@ def between_gaps(signal: np.ndarray, longest_bridge: int) -> tuple[list[Span], l
 
 
 def bridged(values: np.ndarray) -> np.ndarray:
-    present = np.flatnonzero(np.isfinite(values))
-    return (
-        values if len(present) == len(values) else np.interp(np.arange(len(values)), present, values[present])
-    )
+    known = np.isfinite(values)
+    return values if known.all() else np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])
 
 
 def without_glitches(signal: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """A few values far beyond the range of all others would dwarf the signal, so they are bridged."""
-    present = signal[np.isfinite(signal)] / 16  # so that no range overflows
+    present = without_gaps(signal)
     few = 2 + len(present) // 2000
-    low, high = np.partition(present, [few, -1 - few])[[few, -1 - few]]
-    wild = np.flatnonzero(np.abs(signal / 16 - (low + high) / 2) > 3 * (high - low))
+    # The ends of a thinned copy lie further in, so only the values beyond them need sorting.
+    inner = np.sort(present[:: 1 + len(present) // 100_000])
+    low = np.sort(present[present <= inner[few]])[few]
+    high = np.sort(present[present >= inner[-1 - few]])[-1 - few]
+    middle, reach = (low + high) / 2, 3 * (high - low)
+    wild = np.flatnonzero((signal < middle - reach) | (signal > middle + reach))
     if high == low or not len(wild):
         return signal, []
     mended = signal.copy()
@@ -118,20 +129,3 @@ def moving_spans(signal: np.ndarray, spans: list[Span]) -> tuple[list[Span], lis
         return moving, []
     shown = ", ".join(f"{start + 1:,} to {stop:,}" for start, stop in flats[:3])
     return moving, [f"The signal is flat over about samples {shown}{', ...' * (len(flats) > 3)}; left out."]
-
-
-def clipping_notes(signal: np.ndarray) -> list[str]:
-    """A rail holds far more samples than the levels next to it, and holds them for several in a row."""
-    present = signal[np.isfinite(signal)]
-    notes = []
-    levels, counts = np.unique(present[:: 1 + len(present) // 1_000_000], return_counts=True)
-    if len(levels) < 8:
-        return []
-    for name, end, inside in (("minimum", 0, counts[1:4]), ("maximum", -1, counts[-4:-1])):
-        at_rail = present == levels[end]
-        held = np.count_nonzero(at_rail[1:] & at_rail[:-1])
-        if held >= max(3, 0.001 * len(present)) and counts[end] > 4 * inside.max():
-            notes.append(
-                f"{at_rail.mean():.1%} of the samples sit at the {name}, {levels[end]:.6g}, as if clipped."
-            )
-    return notes

@@ -21,6 +21,7 @@ from pipeline.signals.detection.stretches import (
     flat_spans,
     is_constant,
     moving_spans,
+    without_gaps,
     without_glitches,
 )
 
@@ -45,8 +46,7 @@ def typical_cycle(values: np.ndarray) -> float:
     """From the shortest pieces that hold many cycles, so that steps and slow swings don't set the scale."""
     if is_constant(values):
         return 0.0
-    values = standardise(values)
-    size = min(WINDOW, len(values))
+    values, size = standardise(values), min(WINDOW, len(values))
     firsts = np.unique(np.linspace(0, len(values) - size, min(7, len(values) // size * 2 - 1)).astype(int))
     cycle = float(np.median([cycle_without_drift(values[first : first + size]) for first in firsts]))
     if cycle < WINDOW / 30 or len(values) < 2 * WINDOW:
@@ -59,7 +59,7 @@ def longest_bridge(signal: np.ndarray) -> int:
     if not np.isnan(signal).any():
         return 0
     # With the gaps closed up, the cycle can only seem shorter than it is.
-    return max(3, int(typical_cycle(signal[np.isfinite(signal)]) / 10))
+    return max(3, int(typical_cycle(without_gaps(signal)) / 10))
 
 
 def windows_of(signal: np.ndarray, spans: list[Span]) -> list[Span]:
@@ -82,11 +82,10 @@ def view_of(values: np.ndarray) -> Prepared:
 
 def is_trend(values: np.ndarray) -> bool:
     """Smoothly one way throughout, like a counter, a clock or a discharge."""
+    if (values[1:] > values[:-1]).any() and (values[1:] < values[:-1]).any():
+        return False
     steps = np.diff(standardise(values))
-    one_way = steps.min() >= 0 or steps.max() <= 0
-    return bool(
-        one_way and np.abs(np.diff(steps)).sum() <= 0.05 * np.abs(steps).sum() + 2 * np.abs(steps).max()
-    )
+    return bool(np.abs(np.diff(steps)).sum() <= 0.05 * np.abs(steps).sum() + 2 * np.abs(steps).max())
 
 
 def is_mostly_flat(signal: np.ndarray, spans: list[Span]) -> bool:

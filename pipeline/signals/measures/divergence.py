@@ -17,7 +17,6 @@ from pipeline.signals.detection.preparation import (
     Prepared,
     blocks_of,
     smoothed,
-    standardise,
     steadied,
 )
 
@@ -117,7 +116,7 @@ def divergence(values: np.ndarray, view: Prepared) -> Divergence:
     """From a stretch of the recording, of which `view` is a window."""
 
     def averaged(factor: int) -> np.ndarray:
-        means = blocks_of(standardise(values[-MOST_SAMPLES * factor :]), factor).mean(axis=1)
+        means = blocks_of(values[-MOST_SAMPLES * factor :], factor).mean(axis=1)
         return smoothed(steadied(means)[0], view.lag)
 
     factor, signal = view.factor, averaged(view.factor)

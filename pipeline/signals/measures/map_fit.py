@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.dynamics.catalogue import BUILT_IN
 from pipeline.dynamics.system import System
 from pipeline.signals.detection.neighbours import spread_over
+from pipeline.signals.detection.stretches import without_gaps
 
 FEW_STEPS, MOST_STEPS = 8, 300
 LARGEST_RESIDUAL = 0.015
@@ -89,19 +90,22 @@ def fit_map(signal: np.ndarray) -> MapFit | None:
     x, following = steps[np.random.default_rng(0).permutation(distinct)].T
     # Any law near the diagonal fits a finely sampled flow, unless the size of the steps is the yardstick.
     spread = min(np.std([x, following]), (following - x).std())
-    if spread < 1e-5:
+    # No law fits unless similar values have similar successors, which is far quicker to see.
+    scatter = np.median(np.abs(np.diff(following[np.argsort(x)])))
+    if spread < 1e-5 or (len(x) >= MOST_STEPS and scatter > 0.5 * spread):
         return None
     with np.errstate(all="ignore"):
         laws = {name: fit_law(system, x, following) for name, system in MAPS.items()}
         fits = [MapFit(name, a, float(error / spread)) for name, (a, error) in laws.items()]
-        plausible = [fit for fit in fits if is_plausible(fit, x, signal[np.isfinite(signal)][-60:])]
+        last = without_gaps(signal)[-60:]
+        plausible = [fit for fit in fits if is_plausible(fit, x, last)]
     return min(plausible, key=lambda fit: fit.residual, default=None)
 
 
 def law_exponent(fit: MapFit, signal: np.ndarray) -> float:
     """The fitted law's Lyapunov exponent, over orbits that start from the series' own values."""
     # Nudged, or they would all be the same orbit.
-    system, starts = MAPS[fit.name], signal[np.isfinite(signal)][-64:]
+    system, starts = MAPS[fit.name], without_gaps(signal)[-64:]
     orbits = [starts * (1 - 1e-9 * np.arange(len(starts)))]
     with np.errstate(all="ignore"):
         for _ in range(800):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pipeline.signals.detection.preparation import noise_floor, power_spectrum, standardise
+from pipeline.signals.detection.preparation import blocks_of, noise_floor, power_spectrum, standardise
 
 MOST_ITERATES = 64
 LONGEST_PERIOD = 24  # in cycles of the strongest line
@@ -29,6 +29,13 @@ def line_frequency(power: np.ndarray, at: np.ndarray, count: int) -> np.ndarray:
 def dominant_frequency(signal: np.ndarray) -> float:
     power = power_spectrum(signal)
     return float(line_frequency(power, np.asarray(1 + power[1:].argmax()), len(signal)))
+
+
+def is_white(signal: np.ndarray) -> bool:
+    """No frequency stands out by more than chance."""
+    power = power_spectrum(signal)
+    bands = blocks_of(power, max(12, len(power) // 16)).mean(axis=1)
+    return bool(bands.max() < 2 * np.median(bands) and power.max() < 15 * power.mean())
 
 
 def spectral_lines(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 import io
 import struct
-import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,7 +11,8 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.signals.reading.cells.header import stated_interval
 from pipeline.signals.reading.limits import check_bytes, check_shape
-from pipeline.signals.reading.table import Column, Interval, Table, counted, listed
+from pipeline.signals.reading.table import Column, Interval, Table, listed
+from pipeline.words import counted
 
 _MAX_NESTING = 16
 _MAT_COMPRESSED = 15
@@ -80,48 +80,27 @@ def _columns(name: str, array: np.ndarray) -> list[Column]:
     return [Column(name, "number", array.astype(np.float64, copy=False), short_name)]
 
 
-def _npy_array(data: bytes) -> np.ndarray:
-    """A view of the bytes, where np.load would copy them."""
-    stream = io.BytesIO(data)
-    version = np.lib.format.read_magic(stream)
-    read_header = (
-        np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
-    )
-    shape, fortran_order, dtype = read_header(stream)
-    if dtype.hasobject:
-        raise InputError(
-            "This NumPy file holds pickled objects, which could run code. Save an array of numbers."
-        )
-    array = np.frombuffer(data, dtype, int(np.prod(shape)), stream.tell())
-    return array.reshape(shape, order="F" if fortran_order else "C")
-
-
-def read_npy(data: bytes) -> list[Table]:
-    return array_tables({"": _npy_array(data)}, "NumPy file")
-
-
-def read_npz(data: bytes) -> list[Table]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        variables = {name.removesuffix(".npy"): _npy_array(archive.read(name)) for name in archive.namelist()}
-    return array_tables(variables, "NumPy archive")
+def read_numpy(data: bytes) -> list[Table]:
+    loaded = np.load(io.BytesIO(data), allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return array_tables({"": loaded}, "NumPy file")
+    return array_tables(loaded, "NumPy archive")
 
 
 def read_mat(data: bytes) -> list[Table]:
-    from scipy.io import loadmat
+    from scipy.io.matlab import MatlabOpaque, loadmat
 
     if data.startswith(b"MATLAB"):
         check_bytes(_unpacked_mat_size(data))
     variables = loadmat(io.BytesIO(data), simplify_cells=True)
-    if "__function_workspace__" in variables:
-        variables = {
-            name: value for name, value in variables.items() if type(value).__name__ != "MatlabOpaque"
-        }
-        if all(name.startswith("__") for name in variables):
-            raise InputError(
-                "This MATLAB file holds a table, timetable or other object that only MATLAB can open. "
-                "Save plain arrays, or use writetable."
-            )
-    return array_tables({name: value for name, value in variables.items() if name[:2] != "__"}, "MATLAB file")
+    variables = {name: value for name, value in variables.items() if not name.startswith("__")}
+    readable = {name: value for name, value in variables.items() if not isinstance(value, MatlabOpaque)}
+    if variables and not readable:
+        raise InputError(
+            "This MATLAB file holds a table, timetable or other object that only MATLAB can open. "
+            "Save plain arrays, or use writetable."
+        )
+    return array_tables(readable, "MATLAB file")
 
 
 def _unpacked_mat_size(data: bytes) -> int:

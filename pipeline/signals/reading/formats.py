@@ -8,22 +8,27 @@ import re
 import zipfile
 from collections.abc import Callable
 from pathlib import PurePath
+from typing import Any
 
 from pipeline.errors import InputError
 from pipeline.signals.reading import arrays
-from pipeline.signals.reading.limits import MAX_SAMPLES, MAX_VALUES, check_bytes, check_shape
+from pipeline.signals.reading.limits import MAX_VALUES, check_bytes, check_shape
 from pipeline.signals.reading.table import Table
 from pipeline.signals.reading.text.lines import as_utf8
 
 Reader = Callable[[bytes], list[Table]]
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-_COMPRESSED: dict[bytes, tuple[str, Callable[[io.BytesIO], io.BufferedIOBase]]] = {
-    b"\x1f\x8b": ("gzip", lambda stream: gzip.GzipFile(fileobj=stream)),
-    b"BZh9": ("bzip2", bz2.BZ2File),
-    b"\xfd7zXZ": ("xz", lzma.LZMAFile),
+_OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7z": lzma.open,
 }
-_EXPORT = "Export it as CSV from the instrument or its software."
+# Faults that a library names only in its own words.
+_EXPLAINED = {
+    "not properly escaped": "A quotation mark opens a cell and doesn't close it. Close or remove it.",
+    "allow_pickle": "This NumPy file holds pickled objects, which could run code. Save an array of numbers.",
+}
 _INSTRUMENTS = {
     ".wfm": "a Tektronix or Rigol waveform",
     ".isf": "a Tektronix waveform",
@@ -57,10 +62,8 @@ def read_tables(data: bytes, name: str) -> list[Table]:
     check_bytes(len(data))
     kind = "compressed"
     try:
-        for magic, (kind, opener) in _COMPRESSED.items():  # noqa: B007
-            if data.startswith(magic):
-                data, name = _unpack(data, opener), PurePath(name).stem
-                break
+        if opener := _OPENERS.get(data[:3]):
+            data, name = _unpacked(opener(io.BytesIO(data))), PurePath(name).stem
         if not data or data.isspace():
             raise InputError("The file is empty. Expected a recording; check that the export finished.")
         kind, reader = _identify(data, name)
@@ -68,10 +71,9 @@ def read_tables(data: bytes, name: str) -> list[Table]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        if "not properly escaped" in str(error):
-            raise InputError(
-                "A quotation mark opens a cell and doesn't close it. Close or remove it."
-            ) from None
+        for words, explanation in _EXPLAINED.items():
+            if words in str(error):
+                raise InputError(explanation) from None
         # Each library has its own errors for a damaged file, and not all are documented.
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
         raise InputError(
@@ -79,21 +81,18 @@ def read_tables(data: bytes, name: str) -> list[Table]:
         ) from error
 
 
-def _unpack(data: bytes, opener: Callable[[io.BytesIO], io.BufferedIOBase]) -> bytes:
-    unpacked, lines = io.BytesIO(), 0
-    with opener(io.BytesIO(data)) as stream:
-        while piece := stream.read(1 << 24):
-            unpacked.write(piece)
-            check_bytes(unpacked.tell())
-            if (lines := lines + piece.count(b"\n")) > 2 * MAX_SAMPLES:
-                check_shape(lines)
+def _unpacked(stream: io.BufferedIOBase) -> bytes:
+    """In pieces, so that a file past the limit is refused before it fills the memory."""
+    unpacked = io.BytesIO()
+    while unpacked.write(stream.read(1 << 24)):
+        check_bytes(unpacked.tell())
     return unpacked.getvalue()
 
 
 def _identify(data: bytes, name: str) -> tuple[str, Reader]:
     suffix = PurePath(name).suffix.lower()
     if data.startswith(b"\x93NUMPY"):
-        return "NumPy", arrays.read_npy
+        return "NumPy", arrays.read_numpy
     if _HDF5 in (data[:8], data[512:520]) or data.startswith(b"MATLAB 7.3"):
         return "MATLAB or HDF5", arrays.read_hdf5
     if data.startswith(b"MATLAB 5.0") or (suffix == ".mat" and b"\0" in data[:4]):
@@ -123,7 +122,10 @@ def _read_text(data: bytes, suffix: str) -> list[Table]:
     start = data[:16_384]
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]", start)) > len(start) / 100:
         what = _INSTRUMENTS.get(suffix, "probably an instrument's own format")
-        raise InputError(f"This is a binary file that can't be read: {what}. {_EXPORT}")
+        raise InputError(
+            f"This is a binary file that can't be read: {what}. "
+            "Export it as CSV from the instrument or its software."
+        )
     return [read_text(data)]
 
 
@@ -138,7 +140,7 @@ def _read_zip(data: bytes) -> list[Table]:
         names = archive.namelist()
         check_bytes(sum(member.file_size for member in archive.infolist()))
         if all(name.endswith(".npy") for name in names):
-            return arrays.read_npz(data)
+            return arrays.read_numpy(data)
         if not any(name.startswith("xl/") or name == "content.xml" for name in names):
             raise InputError(
                 "This is a zip archive, or an instrument's own format. Unpack it, or export as CSV."

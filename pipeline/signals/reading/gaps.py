@@ -2,25 +2,11 @@
 
 import numpy as np
 
-from pipeline.signals.reading.table import counted
+from pipeline.words import counted
 
 # Archives write nines for a missing value, and SCPI instruments 9.9e37 for one out of range.
-_MISSING_CODES = (
-    -99.0,
-    -99.9,
-    -99.99,
-    -999.0,
-    -999.9,
-    -999.99,
-    -9999.0,
-    -99999.0,
-    999.9,
-    9999.0,
-    99999.0,
-    -9.9e37,
-    9.9e37,
-    9.91e37,
-)
+_NINES = (-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -99999.0, 999.9, 9999.0, 99999.0)
+_MISSING_CODES = (*_NINES, -9.9e37, 9.9e37, 9.91e37)
 
 
 def mark_missing(values: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -1,5 +1,6 @@
 """A user's table of recordings: each file's parameters and, perhaps, their own label."""
 
+import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,7 +63,7 @@ def read_logbook(path: Path) -> list[Entry]:
         Entry(
             file.replace("\\", "/").removeprefix("./"),
             {name: float(values[row]) for name, values in numbers.items() if np.isfinite(values[row])},
-            label.lower() or None,
+            plain(label) or None,
         )
         for row, (file, label) in enumerate(zip(files, labels, strict=True))
     ]
@@ -102,7 +103,9 @@ def _rows(path: Path) -> list[list[str]]:
     for line in lines[:100]:
         for separator in "\t;,| ":
             if len(cells := split_line(line, separator)) > 1 and _file_column(cells) is not None:
-                return [[cell.strip() for cell in split_line(line, separator)] for line in lines]
+                # The csv module follows a quoted remark over several lines, as Excel writes one.
+                rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+                return [[cell.strip() for cell in row] for row in rows]
     return []
 
 

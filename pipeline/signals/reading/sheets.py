@@ -11,7 +11,8 @@ from pipeline.signals.reading.cells import block
 from pipeline.signals.reading.cells.columns import row_columns, typed_columns
 from pipeline.signals.reading.cells.header import column_names, stated_interval
 from pipeline.signals.reading.limits import check_shape
-from pipeline.signals.reading.table import Table, counted
+from pipeline.signals.reading.table import Table
+from pipeline.words import counted
 
 
 def sheet_cells(data: bytes) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -67,8 +68,7 @@ def _read_sheet(name: str, cells: pl.DataFrame) -> Table:
     if first is None:
         raise InputError(f"No row of numbers starts within the first {block.MAX_PREAMBLE:,} rows.")
     body = cells[first:]
-    tail = body.tail(200).rows()
-    footer = block.footer_length(tail, profile)
+    footer = block.footer_length(reversed(body.tail(block.MAX_FOOTER).rows()), profile)
     body = body.head(body.height - footer)
     filled = body.filter(pl.any_horizontal(pl.all() != "")) if len(profile.core) > 1 else body
 

@@ -1,8 +1,6 @@
 """Labelled recordings to train the detector on, and held-out ones to measure it by."""
 
-import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,33 +11,18 @@ from pipeline.signals.detection.preparation import WINDOW, cycle_length, power_s
 from pipeline.signals.detection.stretches import is_constant
 from pipeline.signals.detection.survey import LONGEST_WINDOW
 from pipeline.signals.measures.surrogates import random_phases, surrogate
-from pipeline.signals.training.draws import Generator, Rng, log_uniform
-from pipeline.signals.training.generators.driven import DRIVEN_NOISES
-from pipeline.signals.training.generators.events import EVENT_NOISES
-from pipeline.signals.training.generators.filtered import NOISES
-from pipeline.signals.training.generators.unseen import TEST_NOISES, TEST_WAVES
-from pipeline.signals.training.generators.validation import VALIDATION_NOISES
-from pipeline.signals.training.generators.waves import WAVES
+from pipeline.signals.training.draws import Rng, log_uniform
+from pipeline.signals.training.generators.registry import Generator
 from pipeline.signals.training.measurement import PLAIN_SHARE, clock, draw_cycle, draw_length, measure
+from pipeline.signals.training.sources import Source
 from pipeline.signals.training.systems.family import Family
-from pipeline.signals.training.systems.flows import FLOWS
-from pipeline.signals.training.systems.maps import MAPS
 from pipeline.signals.training.systems.orbits import find_orbits, settled_paths
-from pipeline.signals.training.systems.unseen import TEST_SYSTEMS
-from pipeline.signals.training.systems.validation import VALIDATION_SYSTEMS
-from pipeline.signals.training.systems.weak import WEAK_SYSTEMS
 
-SYSTEMS = {"train": (*FLOWS, *MAPS, *WEAK_SYSTEMS), "validation": VALIDATION_SYSTEMS, "test": TEST_SYSTEMS}
-GENERATORS = {
-    "train": NOISES | DRIVEN_NOISES | EVENT_NOISES,
-    "validation": VALIDATION_NOISES,
-    "test": TEST_NOISES,
-}
-SHARES = {"systems": 0.58, "noises": 0.3, "waves": 0.12}  # of the training recordings
 RECORDINGS_PER_ORBIT = 8
 SURROGATE_SHARE = 0.13  # of the recordings made from chaotic orbits
 LEAST_GROWTH = 2.0  # e-foldings; chaos that grows less within a recording has nothing to teach
 LOUDEST = {"chaotic": 0.55, "regular": 0.9, "stochastic": 0.55}
+FEWEST_CYCLES = {"tone": 1.5, "harmonics": 3, "waveform": 3}  # a simple wave is known from fewer
 # Held-out signals are cut to each length and given each level of white noise.
 LENGTHS, NOISE_LEVELS = (100, 300, 1000, 4000), (0.0, 0.1, 0.2)
 HELD_OUT_CYCLES = (5, 40)  # samples a cycle
@@ -52,45 +35,9 @@ class Example(NamedTuple):
     plain: bool  # nothing was added but white noise
 
 
-@dataclass(frozen=True)
-class Source:
-    """A system, a family of noise or a kind of wave. All its recordings are on one side of the split."""
-
-    name: str
-    split: str
-    count: int  # about this many recordings if it is trained on, else signals of each label
-
-    def rng(self, seed: int) -> Rng:
-        return np.random.default_rng([seed, zlib.crc32(self.name.encode())])
-
-    @property
-    def family(self) -> Family | None:
-        return next((each for each in SYSTEMS[self.split] if each.system.name == self.name), None)
-
-
-def sources(recordings: int) -> list[Source]:
-    weights = {
-        "systems": {family.system.name: family.weight for family in SYSTEMS["train"]},
-        "noises": dict.fromkeys(GENERATORS["train"], 1.0)
-        | {"independent": 2.0, "symbols": 0.5, "arma": 2.0, "nonlinear_autoregression": 2.0}
-        | {"line_code": 2.5, "renewal": 2.0, "threshold_and_reset": 1.5},
-        "waves": dict.fromkeys(WAVES, 1.0) | {"torus": 2.0, "ringing": 0.6, "table": 0.6},
-    }
-    found = [
-        Source(name, "train", max(2, round(recordings * SHARES[kind] * weight / sum(group.values()))))
-        for kind, group in weights.items()
-        for name, weight in group.items()
-    ]
-    for split in ("validation", "test"):
-        count = int(np.clip(recordings // 5000, 1, 20))
-        found += [Source(family.system.name, split, count) for family in SYSTEMS[split]]
-        found += [Source(name, split, 2 * count) for name in GENERATORS[split]]
-    return found + [Source(name, "test", count) for name in TEST_WAVES]
-
-
 def noise_signals(generator: Generator, rng: Rng, count: int, length: int) -> Iterator[np.ndarray]:
     while count > 0:
-        rows = generator(rng, min(max(16, 2 * count), 2**21 // length), length)
+        rows = generator.draw(rng, min(max(16, 2 * count), 2**21 // length), length)
         usable = [row for row in rows if np.abs(row).max() < 1e12 and not is_constant(row[-WINDOW:])][:count]
         count -= len(usable)
         yield from usable
@@ -152,22 +99,19 @@ def orbit_signals(family: Family, rng: Rng, count: int) -> Iterator[tuple[np.nda
 
 def clean_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str, bool]]:
     """Signals to train on, with their labels and whether they are to stay plain."""
-    if source.family:
-        yield from orbit_signals(source.family, rng, source.count)
+    if family := source.member_of("system"):
+        yield from orbit_signals(family, rng, source.count)
         return
     lengths = np.sort([draw_length(rng) for _ in range(source.count)])
-    if source.name in WAVES:
+    if wave := source.member_of("wave"):
         for length in lengths.tolist():
-            plain, fewest = (
-                rng.random() < PLAIN_SHARE,
-                {"tone": 1.5, "harmonics": 3, "waveform": 3}.get(source.name, 8),
-            )
-            cycle = draw_cycle(rng, length, fewest)
+            plain = rng.random() < PLAIN_SHARE
+            cycle = draw_cycle(rng, length, FEWEST_CYCLES.get(source.name, 8))
             turns = clock(rng, length, round(cycle) if rng.random() < 0.2 else cycle, plain)
-            yield WAVES[source.name](rng, turns), "regular", plain
+            yield wave.draw(rng, turns), "regular", plain
         return
     for group, longest in ((lengths[lengths <= WINDOW], WINDOW), (lengths[lengths > WINDOW], LONGEST_WINDOW)):
-        signals = noise_signals(GENERATORS["train"][source.name], rng, len(group), longest)
+        signals = noise_signals(source.member_of("noise"), rng, len(group), longest)
         for length, signal in zip(group, signals, strict=True):
             yield signal[-length:], "stochastic", rng.random() < PLAIN_SHARE
 
@@ -175,13 +119,13 @@ def clean_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str, b
 def held_out_signals(source: Source, rng: Rng) -> Iterator[tuple[np.ndarray, str]]:
     """Single variables, sampled steadily, of the longest length that is measured."""
     length = max(LENGTHS)
-    if source.name in TEST_WAVES:
+    if wave := source.member_of("wave"):
         for _ in range(source.count):
             turns = np.arange(length) / log_uniform(rng, *HELD_OUT_CYCLES)
-            yield TEST_WAVES[source.name](rng, turns), "regular"
+            yield wave.draw(rng, turns), "regular"
         return
-    if not (family := source.family):
-        signals = noise_signals(GENERATORS[source.split][source.name], rng, source.count, length)
+    if not (family := source.member_of("system")):
+        signals = noise_signals(source.member_of("noise"), rng, source.count, length)
         yield from ((signal, "stochastic") for signal in signals)
         return
     orbits = find_orbits(family, rng, 3 * source.count // 2)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 Rng = np.random.Generator
-# A family of signals: (rng, count, length) -> (count, length). Rows that aren't finite are drawn again.
-Generator = Callable[[Rng, int, int], np.ndarray]
 BURN_IN = 400
 
 
@@ -16,10 +14,6 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
 
 def log_uniforms(rng: Rng, low: float, high: float, shape: int | tuple[int, ...]) -> np.ndarray:
     return np.exp(rng.uniform(np.log(low), np.log(high), shape))
-
-
-def one_by_one(draw: Callable[[Rng, int], np.ndarray]) -> Generator:
-    return lambda rng, count, length: np.array([draw(rng, length) for _ in range(count)], dtype=float)
 
 
 def shocks(rng: Rng, length: int) -> np.ndarray:

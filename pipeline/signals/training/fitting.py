@@ -9,7 +9,8 @@ from pipeline.signals.detection.detector import CLASSES, Detector, scaled, softm
 from pipeline.signals.detection.features.window import features
 from pipeline.signals.detection.one_thread import one_thread
 from pipeline.signals.detection.survey import view_of
-from pipeline.signals.training.corpus import Source, examples
+from pipeline.signals.training.corpus import examples
+from pipeline.signals.training.sources import Source
 
 Table = dict[str, np.ndarray]  # columns with a row for each recording
 

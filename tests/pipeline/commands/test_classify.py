@@ -158,3 +158,22 @@ def test_a_folders_routine_notes_are_printed_once_and_a_warning_stands_alone(cla
     assert warning.splitlines()[0].endswith("b.csv") and "Skipped 1 line below" in warning
     results = json.loads(classify({}, "in", "--format", "json").stdout)
     assert [len(result["notes"]) for result in results] == [2, 3, 2]
+
+
+def test_a_simulation_keeps_its_names_and_its_step():
+    orbit = lyapscope.simulate("lorenz", step=0.02, duration=400)
+    x, *others = lyapscope.classify(orbit)
+    assert [(each["column"], each["dt"]) for each in (x, *others)] == [("x", 0.02), ("y", 0.02), ("z", 0.02)]
+    assert (x["verdict"], x["exponent"]) == ("chaotic", pytest.approx(0.906, rel=0.25))
+    swept = lyapscope.classify(lyapscope.simulate("logistic", a=[3.2, 3.9], iterations=500))
+    assert [(each["column"], each["verdict"]) for each in swept] == [("x.1", "regular"), ("x.2", "chaotic")]
+
+
+def test_processes_give_the_same_results_in_the_same_order(tmp_path, monkeypatch):
+    signals = np.array([SINE[:300], LOGISTIC[:300], SINE[:300] * 0, LOGISTIC[300:600]])
+    for index, signal in enumerate(signals):
+        (tmp_path / f"{index}.csv").write_text(lines(signal[: 300 if index else 30]))
+    alone = lyapscope.classify(tmp_path), lyapscope.classify(signals)
+    monkeypatch.setattr("pipeline.jobs.classify._SIGNALS_FOR_A_PROCESS", 2)
+    monkeypatch.setattr("pipeline.jobs.classify.usable_cores", lambda: 2)
+    assert (lyapscope.classify(tmp_path), lyapscope.classify(signals)) == alone

@@ -2,7 +2,7 @@ import numpy as np
 
 import lyapscope
 from pipeline.jobs import detector
-from pipeline.signals.training.corpus import Source
+from pipeline.signals.training.sources import Source
 
 FEW_SOURCES = [
     *(Source(name, "train", 70) for name in ("henon", "logistic", "arma", "torus")),

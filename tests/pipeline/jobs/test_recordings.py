@@ -117,6 +117,14 @@ def test_only_new_and_changed_files_are_classified(bench):
     )
 
 
+def test_a_run_counts_the_files_that_a_diagram_would_lack(bench, tmp_path, capsys):
+    folder, _ = bench
+    for name in ("one.csv", "unlisted.csv"):
+        np.savetxt(folder / name, np.sin(np.arange(1000) * 0.3))
+    lyapscope.run(tmp_path / "study.toml", lake=tmp_path / "lake")
+    assert "3 recordings: 1 with no verdict, 1 without parameters" in capsys.readouterr().err
+
+
 def test_a_folder_that_has_gone_fails_the_run_and_keeps_its_rows(bench, tmp_path):
     folder, refresh = bench
     np.savetxt(folder / "one.csv", np.sin(np.arange(1000) * 0.3))

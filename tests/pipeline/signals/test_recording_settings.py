@@ -104,3 +104,12 @@ def test_rows_find_their_files():
     )
     with pytest.raises(InputError, match="Give its path"):
         match_entries(entries, ["one/b.csv", "two/b.csv"])
+
+
+def test_a_remark_of_several_lines_and_a_full_width_label(tmp_path):
+    text = 'file,remark,R,label\na.csv,"warm,\nthen cold",4.5,Ｒｅｇｕｌａｒ\nb.csv,,6,\n'
+    (tmp_path / "log.csv").write_text(text, encoding="utf-8")
+    assert read_logbook(tmp_path / "log.csv") == [
+        Entry("a.csv", {"R": 4.5}, "regular"),
+        Entry("b.csv", {"R": 6}, None),
+    ]

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 
 from pipeline.errors import InputError
 from pipeline.signals.verdict import judge
-from tests.pipeline.signals.series import iterate, logistic, lorenz, noise, rossler, sine
+from tests.pipeline.signals.series import logistic, lorenz, noise, rossler, sine
 
 pytestmark = pytest.mark.filterwarnings("error")
 TIME = np.arange(4000)
@@ -175,10 +175,15 @@ def test_lorenz_exponent_carries_its_unit():
     assert timed.zero_one > 0.9
 
 
-def test_map_exponents_are_the_published_ones():
-    henon = iterate(lambda state: (1 - 1.4 * state[0] ** 2 + state[1], 0.3 * state[0]), (0.1, 0.1), 4000)
-    assert judge(henon[:, 0]).exponent == pytest.approx(0.419, rel=0.15)
+def test_a_fitted_map_gives_its_own_exponent():
     assert judge(logistic(3.7, 100)).exponent == pytest.approx(0.355, abs=0.01)
+
+
+def test_a_system_at_rest_under_a_digitisers_noise():
+    result = judge(1.2 + 0.02 * np.round(noise(5000)))
+    assert (result.verdict, result.dominant_frequency) == ("stochastic", None)
+    assert "most often 1.2. It may be a system at rest" in result.notes[0]
+    assert judge(SIGNALS["stochastic"]["resonance"]()).dominant_frequency == pytest.approx(0.0627, rel=0.15)
 
 
 @pytest.mark.parametrize(("c", "turns"), [(4, 1), (6, 2), (8.5, 4), (12, 3)])

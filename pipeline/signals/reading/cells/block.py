@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from pipeline.errors import InputError
 from pipeline.signals.reading.cells.kinds import CellKind, cell_kind
@@ -11,7 +12,7 @@ from pipeline.signals.reading.cells.kinds import CellKind, cell_kind
 Row = Sequence[str]
 VALUE_KINDS = ("number", "quantity", "date", "clock")
 PROBES = 200
-MAX_PREAMBLE = 10_000
+MAX_PREAMBLE, MAX_FOOTER = 10_000, 200
 _SUMMARY = re.compile(
     r"(?i)(?:grand )?(?:totals?|sum|summe|gesamt|mean|average|mittelwert|std|stdev)\b.{0,10}"
 )
@@ -40,8 +41,8 @@ class Profile:
 
     def is_data(self, row: Row) -> bool:
         values, texts = self.census(row)
-        has_missing = any(cell_kind(cell) == "missing" and cell.strip("-–—*. ") for cell in row)
-        return not texts and len(row) > self.core[-1] and (values > 0 or has_missing)
+        missing = (cell_kind(cell) == "missing" and cell.strip("-–—*. ") for cell in row)
+        return not texts and len(row) > self.core[-1] and (values > 0 or any(missing))
 
     def is_heading(self, row: Row) -> bool:
         values, texts = self.census(row)
@@ -101,7 +102,7 @@ def first_data_row(rows: Sequence[Row], profile: Profile) -> int | None:
 
 def _is_damaged(row: Row, profile: Profile) -> bool:
     values, texts = profile.census(row)
-    wordy = [cell for cell in row if cell_kind(cell) == "text"]
+    wordy = [cell for index, cell in enumerate(row) if index in profile.core and cell_kind(cell) == "text"]
     return 0 < texts <= values and all(re.search(r"\d", cell) for cell in wordy)
 
 
@@ -125,8 +126,8 @@ def header_rows(above: Sequence[Row], profile: Profile) -> list[Row]:
     return found
 
 
-def footer_length(tail: Sequence[Row], profile: Profile) -> int:
-    return next((count for count, row in enumerate(reversed(tail)) if not profile.is_footer(row)), len(tail))
+def footer_length(rows_from_last: Iterable[Row], profile: Profile) -> int:
+    return len(list(takewhile(profile.is_footer, rows_from_last)))
 
 
 def holds_signals_in_rows(rows: int, width: int) -> bool:

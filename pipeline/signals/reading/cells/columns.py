@@ -12,7 +12,8 @@ from pipeline.signals.reading.cells.dates import date_column, parse_clock
 from pipeline.signals.reading.cells.kinds import CellKind, cell_kind
 from pipeline.signals.reading.cells.numerals import may_group_with_points, parse_numbers, usual_decimal_mark
 from pipeline.signals.reading.limits import check_shape
-from pipeline.signals.reading.table import Column, Table, counted
+from pipeline.signals.reading.table import Column, Table
+from pipeline.words import counted
 
 TEXT_KEPT = 64
 
@@ -22,7 +23,7 @@ def typed_column(name: str, cells: pl.Series, kind: CellKind, usual_mark: str | 
         return date_column(name, cells)
     if kind == "clock":
         return Column(name, "clock", parse_clock(cells.str.strip_chars()))
-    problem = "it is empty" if kind == "empty" else "it holds text"
+    problem = "it is empty" if cells.null_count() == len(cells) and kind == "empty" else "it holds text"
     if kind in ("number", "quantity"):
         try:
             values, notes = parse_numbers(cells, usual_mark)

@@ -1,8 +1,5 @@
 """Dates and clock times in text. Day-first or month-first is settled by the whole column."""
 
-import re
-from datetime import datetime
-
 import numpy as np
 import polars as pl
 
@@ -39,13 +36,11 @@ def parse_clock(cells: pl.Series) -> np.ndarray:
 
 def date_column(name: str, cells: pl.Series) -> Column:
     cells = cells.str.strip_chars()
-    if (stamps := _iso_stamps(cells)) is not None:
-        return Column(name, "date", stamps)
     days = cells.str.extract(rf"^(?:{WEEKDAY})?({DATE})(?:[T ,_]|$)").fill_null("")
     clock = (np.nan_to_num(parse_clock(cells)) * 1e6).round().astype("timedelta64[us]")
     distinct = days.unique(maintain_order=True)
     position = days.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    readings = [dates[position] + clock for dates in _readings(distinct.to_list())]
+    readings = [dates[position] + clock for dates in _readings(distinct)]
     if not readings:
         return Column(
             name, "text", cells.head(1).to_numpy(), problem=f"{cells[0]!r} is not a known date form"
@@ -67,34 +62,14 @@ def date_column(name: str, cells: pl.Series) -> Column:
     return Column(name, "text", cells.head(1).to_numpy(), problem=doubt)
 
 
-def _iso_stamps(cells: pl.Series) -> np.ndarray | None:
-    """The usual spelling in long files, which the library parses several times faster."""
-    first = re.fullmatch(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z?)", cells[0] or "")
-    if not first:
-        return None
-    stamps = cells.str.to_datetime(
-        f"%Y-%m-%d{first[1]}%H:%M:%S%.f{first[2]}", time_unit="us", strict=False, cache=False
-    )
-    return stamps.dt.replace_time_zone(None).to_numpy() if stamps.null_count() == cells.null_count() else None
-
-
-def _readings(days: list[str]) -> list[np.ndarray]:
-    """The days under each format that reads the most of them."""
-    words = [" ".join(re.findall(r"\d+|(?<![A-Za-z])[A-Za-z]{3}", day)) for day in days]
-    sample = words[:: len(words) // 25 + 1]
-    formats = [
-        form for form in _FORMATS if sum(_day(day, form) is not None for day in sample) >= len(sample) / 2
-    ]
-    readings = [np.array([_day(day, form) for day in words], "datetime64[us]") for form in formats]
-    fewest = min((np.isnat(reading).sum() for reading in readings), default=0)
-    return [reading for reading in readings if np.isnat(reading).sum() == fewest]
-
-
-def _day(words: str, form: str) -> datetime | None:
-    try:
-        return datetime.strptime(words, form)
-    except ValueError:
-        return None
+def _readings(days: pl.Series) -> list[np.ndarray]:
+    """The days under each format that reads the most of them, and at least half."""
+    words = days.str.extract_all(r"\d+|[A-Za-z]+").list.eval(pl.element().str.replace(r"^(\D{3}).*", "$1"))
+    readings = [words.list.join(" ").str.to_date(form, strict=False) for form in _FORMATS]
+    # %Y also takes a year of two digits, as one of the first century.
+    readings = [dates.set((dates.dt.year() < 100).fill_null(False), None) for dates in readings]
+    most = max(len(days) / 2, *(dates.count() for dates in readings))
+    return [dates.to_numpy().astype("datetime64[us]") for dates in readings if dates.count() >= most]
 
 
 def _irregularity(stamps: np.ndarray) -> float:

@@ -33,6 +33,7 @@ _PATTERNS: dict[CellKind, re.Pattern[str]] = {
     "clock": re.compile(CLOCK),
     "quantity": re.compile(rf"[+-]?{MAGNITUDE} ?{UNIT}|[+-]?[$€£] ?[+-]?{MAGNITUDE}"),
 }
+_COMMENT = re.compile(rf"\s*{COMMENT}[^\s,;|]*")
 _SAME_SHAPE = str.maketrans("123456789−", "000000000-")
 
 
@@ -51,5 +52,5 @@ def _kind_of_shape(shape: str) -> CellKind:
 
 def is_comment(line: str) -> bool:
     """A spreadsheet's #N/A starts like a comment, but is a missing value."""
-    line = line.lstrip()
-    return bool(re.match(COMMENT, line)) and cell_kind(re.split(r"[\s,;|]", line, maxsplit=1)[0]) != "missing"
+    first_word = _COMMENT.match(line)
+    return bool(first_word and cell_kind(first_word[0]) != "missing")

@@ -8,7 +8,7 @@ import polars as pl
 
 from pipeline.errors import InputError
 from pipeline.signals.reading.cells.kinds import MISSING, UNIT
-from pipeline.signals.reading.table import counted
+from pipeline.words import counted
 
 _OTHER_MARK = {".": ",", ",": "."}
 

@@ -14,10 +14,11 @@ from pipeline.signals.reading.cells.header import column_names, stated_interval
 from pipeline.signals.reading.cells.kinds import COMMENT, MISSING, cell_kind, is_comment
 from pipeline.signals.reading.cells.numerals import may_group_with_points, usual_decimal_mark
 from pipeline.signals.reading.limits import check_shape
-from pipeline.signals.reading.table import Column, Table, counted
+from pipeline.signals.reading.table import Column, Table
 from pipeline.signals.reading.text import separators
 from pipeline.signals.reading.text.lines import first_lines, last_lines
 from pipeline.signals.reading.text.separators import SPACES, split_heading, split_line
+from pipeline.words import counted
 
 
 def read_columns(data: bytes, line_count: int, separator: str, probes: list[Row]) -> Table:
@@ -81,11 +82,11 @@ def _body_length(
 ) -> tuple[int, list[str]]:
     """How many of the `lines` below the preamble are left without a footer or a cut last line."""
     notes = []
-    tail = last_lines(data, min(lines, 200))
+    tail = last_lines(data, min(lines, block.MAX_FOOTER))
     cut = not data.endswith(b"\n") and _is_cut(split_line(tail[-1], separator), body, profile)
     if cut:
         notes.append(f"The file is truncated: its last line, {tail.pop()[:60]!r}, was left out.")
-    footer = block.footer_length([_body_row(line, separator) for line in tail], profile)
+    footer = block.footer_length((_body_row(line, separator) for line in reversed(tail)), profile)
     if below := [line for line in tail[len(tail) - footer :] if re.search(r"\w", line)]:
         notes.append(f"Skipped {counted(len(below), 'line')} below the numbers, from {below[0][:40]!r}.")
     return lines - footer - cut, notes

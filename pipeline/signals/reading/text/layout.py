@@ -32,7 +32,7 @@ def read_text(data: bytes) -> Table:
     probes = [line for line in probe_lines(data, line_count) if line.strip() and not is_comment(line)]
     if not probes:
         raise InputError("The file holds only comments and blank lines. Expected rows of numbers.")
-    starts = [line[:2000] for line in probes]
+    starts = [line[:2000] for line in probes[:: len(probes) // 50 + 1]]
     for sign, pattern, replacement in _REPAIRS:
         if sum(bool(re.match(sign, line)) for line in starts) > len(starts) / 5:
             data = re.sub(pattern.encode(), replacement.encode(), data)

@@ -4,24 +4,22 @@ import io
 import re
 from itertools import islice
 
-from charset_normalizer import from_bytes
-
 from pipeline.signals.reading.cells.block import PROBES
+from pipeline.text import encoding_of
 
-# With ASCII on the list, the library accepts valid UTF-8 without weighing it against the rest.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_HEAD = 65_536
 _LONGEST_PROBE = 100_000
 
 
 def as_utf8(data: bytes) -> bytes:
     """The text in UTF-8 with no byte-order mark and lines that end in a line feed."""
-    head = data[: data.rfind(b"\n", 0, 65_536) // 4 * 4 if len(data) > 65_536 else None][:65_536]
-    match = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    if match and match.encoding not in ("ascii", "utf_8"):
-        data = data.decode(match.encoding, "replace").encode()
+    # Up to a line's end and a multiple of four bytes, so that no character is cut in two.
+    head = data if len(data) <= _HEAD else data[: data.rfind(b"\n", 0, _HEAD) // 4 * 4][:_HEAD]
+    if (encoding := encoding_of(head)) not in ("ascii", "utf_8"):
+        data = data.decode(encoding, "replace").encode()
     # A logger that lost power leaves zeros after its last line.
     data = data.removeprefix(b"\xef\xbb\xbf").rstrip(b"\x00\x1a")
-    if re.search(rb"\r(?!\n)", data[:65_536]):
+    if re.search(rb"\r(?!\n)", data[:_HEAD]):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
     return data
 
@@ -51,4 +49,4 @@ def probe_lines(data: bytes, line_count: int) -> list[str]:
 
 
 def last_lines(data: bytes, count: int) -> list[str]:
-    return [decoded(line) for line in data[-65_536:].removesuffix(b"\n").split(b"\n")[-count:]]
+    return [decoded(line) for line in data[-_HEAD:].removesuffix(b"\n").rsplit(b"\n", count)[-count:]]

@@ -97,7 +97,7 @@ def _share_advancing(times: np.ndarray) -> float:
 
 def _steps(times: np.ndarray) -> np.ndarray:
     sample = times[:100_000]
-    return np.diff(sample[~np.isnan(sample)]).astype(np.float64)
+    return np.diff(sample[np.isfinite(sample)]).astype(np.float64)
 
 
 def _named_clock(column: Column) -> Clock | None:

@@ -1,12 +1,12 @@
 """The samples between a user's start and stop."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import numpy as np
 
 from pipeline.errors import InputError
+from pipeline.signals.recording import Moment
 
-Moment = float | str | date
 DATED = "date"
 
 

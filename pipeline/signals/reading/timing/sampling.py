@@ -6,9 +6,11 @@ import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.signals.reading.limits import MAX_SAMPLES
-from pipeline.signals.reading.table import Interval, counted
+from pipeline.signals.reading.table import Interval
 from pipeline.signals.reading.timing.clocks import Clock
-from pipeline.signals.reading.timing.ranges import DATED, Moment, select_range, with_unit
+from pipeline.signals.reading.timing.ranges import DATED, select_range, with_unit
+from pipeline.signals.recording import Selection
+from pipeline.words import counted
 
 JITTER = 0.1
 _LONGEST_CLOSURE = 5
@@ -37,14 +39,9 @@ class Sampling:
 
 
 def plan_sampling(
-    length: int,
-    clock: Clock | None,
-    stated: Interval | None,
-    dt: float | None,
-    start: Moment | None,
-    stop: Moment | None,
+    length: int, clock: Clock | None, stated: Interval | None, selection: Selection
 ) -> Sampling:
-    plan = Sampling()
+    plan, dt, start, stop = Sampling(), selection.dt, selection.start, selection.stop
     ranged = start is not None or stop is not None
     times = _ordered_times(clock, plan) if clock else None
     if clock and times is not None:
@@ -52,20 +49,17 @@ def plan_sampling(
             kept = select_range(times, start, stop, DATED if clock.times.dtype.kind == "M" else clock.unit)
             _narrow(plan, kept, len(times))
             times, ranged = times[kept], False
-        _fit_grid(times, clock, plan, resample=not dt)
+        _fit_grid(times, clock, stated, plan, resample=not dt)
     if dt:
         if plan.dt and not np.isclose(plan.dt, dt, rtol=1e-3, atol=0):
             plan.notes.append(f"The given dt of {dt:g} replaces the file's {with_unit(plan.dt, plan.unit)}.")
             plan.unit = None
         plan.dt = dt
-    elif stated and (
-        plan.dt is None or (plan.unit is None and np.isclose(plan.dt, stated.dt, rtol=1e-3, atol=0))
-    ):
-        if plan.dt is None:
-            plan.notes.append(
-                f"The interval of {with_unit(stated.dt, stated.unit)} is from the file's {stated.source!r}."
-            )
-        plan.dt, plan.unit = plan.dt or stated.dt, stated.unit
+    elif stated and plan.dt is None:
+        plan.dt, plan.unit = stated.dt, stated.unit
+        plan.notes.append(
+            f"The interval of {with_unit(plan.dt, plan.unit)} is from the file's {stated.source!r}."
+        )
     if ranged:
         slots = plan.slots if plan.slots is not None else np.arange(length if times is None else len(times))
         kept = select_range(slots * (plan.dt or 1.0), start, stop, plan.unit if plan.dt else "samples")
@@ -79,9 +73,8 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
     plan.notes += clock.notes
     times = clock.times
     if times.dtype.kind == "M":
-        times = np.where(
-            np.isnat(times), np.nan, times.astype(np.int64)
-        )  # Microseconds are exact in a float.
+        # Microseconds are exact in a float.
+        times = np.where(np.isnat(times), np.nan, times.astype(np.int64))
     known = np.isfinite(times)
     if not known.all() and known.sum() > 1:
         rows = np.flatnonzero(known)
@@ -96,16 +89,16 @@ def _ordered_times(clock: Clock, plan: Sampling) -> np.ndarray | None:
         if dropped := len(known) - len(times):
             plan.notes.append(f"Left out {counted(dropped, 'row')} with no time.")
 
-    steps = np.diff(times)
-    forward, backward = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    forward = int(np.count_nonzero(times[1:] > times[:-1]))
+    backward = int(np.count_nonzero(times[1:] < times[:-1]))
     if backward > forward:
         plan.rows = slice(None, None, -1) if isinstance(plan.rows, slice) else plan.rows[::-1]
-        times, steps, forward, backward = times[::-1], -steps[::-1], backward, forward
+        times, forward, backward = times[::-1], backward, forward
         plan.notes.append("The newest row comes first, so the rows were reversed.")
     if forward and not backward:
         return times
     if forward:
-        order = np.argsort(times, kind="stable")
+        steps, order = np.diff(times), np.argsort(times, kind="stable")
         usual = np.median(steps[steps > 0])
         # Rows out of place fill holes when sorted; a clock that was set back collides with itself.
         if np.diff(times[order]).min() > (0.5 * usual if backward < forward / 10 else 0):
@@ -154,12 +147,14 @@ def _calendar_steps(microseconds: np.ndarray, plan: Sampling) -> tuple[np.ndarra
     return days, "day"
 
 
-def _fit_grid(times: np.ndarray, clock: Clock, plan: Sampling, resample: bool) -> None:
+def _fit_grid(
+    times: np.ndarray, clock: Clock, stated: Interval | None, plan: Sampling, resample: bool
+) -> None:
     unit = clock.unit
     if clock.times.dtype.kind == "M":
         times, unit = _calendar_steps(times, plan)
     steps = np.diff(times)
-    repeats = len(steps) - np.count_nonzero(steps)
+    repeats = int(np.count_nonzero(steps == 0))
     if repeats == len(steps):
         return
     if _is_rounded(times, steps) or repeats > len(steps) / 5:
@@ -182,8 +177,10 @@ def _fit_grid(times: np.ndarray, clock: Clock, plan: Sampling, resample: bool) -
             times, steps = times[distinct], steps[steps > 0]
         dt = _place(times, steps, unit, plan, resample)
     if clock.is_index and plan.uneven_times is None:
-        plan.notes.append(f"The order is from {clock.label}.")
+        plan.notes.append(f"The rows are numbered by {clock.label}.")
     else:
+        if stated and not unit and np.isclose(dt, stated.dt, rtol=1e-3, atol=0):
+            unit = stated.unit
         plan.dt, plan.unit = float(f"{dt:.12g}"), unit
         plan.notes.append(f"Time is from {clock.label}: one sample every {with_unit(dt, unit)}.")
 
@@ -229,7 +226,7 @@ def _place(times: np.ndarray, steps: np.ndarray, unit: str | None, plan: Samplin
         multiples = np.maximum((steps / dt).round(), 1).astype(np.int64)
         plan.slots = np.concatenate([[0], np.cumsum(multiples)])
         plan.notes.append(
-            f"Time skips ahead in {counted(np.count_nonzero(multiples > 1), 'place')}, "
+            f"Time skips ahead in {counted((multiples > 1).sum(), 'place')}, "
             f"by up to {with_unit(steps.max(), unit)}."
         )
         return dt

@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from pipeline.signals.training.draws import Generator, Rng, driven, log_uniforms
+from pipeline.signals.training.draws import Rng, driven, log_uniforms
+from pipeline.signals.training.generators.registry import Generators
+
+DRIVEN_NOISES = Generators()
 
 
+@DRIVEN_NOISES.add()
 def garch(rng: Rng, count: int, length: int) -> np.ndarray:
     reaction, memory = (
         rng.uniform(0.03, 0.5, count),
@@ -21,6 +25,7 @@ def garch(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.ones((3, count)), length)
 
 
+@DRIVEN_NOISES.add(weight=2)
 def nonlinear_autoregression(rng: Rng, count: int, length: int) -> np.ndarray:
     """A random network of the last three values, with units from gentle to threshold-like."""
     used = np.arange(3)[:, None] <= rng.integers(3, size=count)
@@ -36,6 +41,7 @@ def nonlinear_autoregression(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((3, count)), length)
 
 
+@DRIVEN_NOISES.add()
 def kicked_map(rng: Rng, count: int, length: int) -> np.ndarray:
     """A map with a stable point or short cycle, thrown off it by large kicks, rare or constant."""
     gain, bend = rng.uniform(0.8, 2.6, count), rng.normal(0, 0.2, count)
@@ -50,6 +56,7 @@ def kicked_map(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, rng.normal(0, 1, (1, count)), length)
 
 
+@DRIVEN_NOISES.add()
 def overdamped_well(rng: Rng, count: int, length: int) -> np.ndarray:
     dt, barrier = log_uniforms(rng, 0.01, 0.25, count), rng.uniform(-0.5, 1.5, count)
     tilt, noise = rng.normal(0, 0.1, count), rng.uniform(0.35, 1, count) * np.sqrt(dt)
@@ -61,6 +68,7 @@ def overdamped_well(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((1, count)), length)
 
 
+@DRIVEN_NOISES.add()
 def shaken_oscillator(rng: Rng, count: int, length: int) -> np.ndarray:
     """One or two wells, with damping that may depend on the position."""
     dt, stiffness = log_uniforms(rng, 0.08, 0.5, count), rng.uniform(-1.2, 1.2, count)
@@ -78,6 +86,7 @@ def shaken_oscillator(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((2, count)), length)
 
 
+@DRIVEN_NOISES.add()
 def excitable(rng: Rng, count: int, length: int) -> np.ndarray:
     """A FitzHugh-Nagumo cell at rest, which noise makes fire."""
     dt, slowness = rng.uniform(0.2, 0.55, count), log_uniforms(rng, 0.03, 0.3, count)
@@ -91,6 +100,7 @@ def excitable(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((2, count)), length)
 
 
+@DRIVEN_NOISES.add()
 def stirred_triad(rng: Rng, count: int, length: int) -> np.ndarray:
     """Three damped modes that trade energy, as in a fluid, with noise forcing one of them."""
     dt, damping = log_uniforms(rng, 0.04, 0.15, count), log_uniforms(rng, 0.3, 2, (3, count))
@@ -107,6 +117,7 @@ def stirred_triad(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((3, count)), length)
 
 
+@DRIVEN_NOISES.add()
 def excitable_map(rng: Rng, count: int, length: int) -> np.ndarray:
     """A cell that rests just below its threshold, and answers noise with a spike or a burst."""
     gain, slowness = rng.uniform(0.3, 0.85, count), log_uniforms(rng, 0.01, 0.2, count)
@@ -122,6 +133,7 @@ def excitable_map(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((2, count)), length)
 
 
+@DRIVEN_NOISES.add()
 def rocked_wells(rng: Rng, count: int, length: int) -> np.ndarray:
     """Two wells, rocked too gently for a hop without the help of noise."""
     dt, rocking = log_uniforms(rng, 0.1, 0.4, count), rng.uniform(0.05, 0.25, count)
@@ -134,19 +146,3 @@ def rocked_wells(rng: Rng, count: int, length: int) -> np.ndarray:
         )
 
     return driven(rng, step, np.zeros((2, count)), length)
-
-
-DRIVEN_NOISES: dict[str, Generator] = {
-    family.__name__: family
-    for family in (
-        garch,
-        nonlinear_autoregression,
-        kicked_map,
-        overdamped_well,
-        shaken_oscillator,
-        excitable,
-        stirred_triad,
-        excitable_map,
-        rocked_wells,
-    )
-}

@@ -4,16 +4,11 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.signal import lfilter
 
-from pipeline.signals.training.draws import (
-    BURN_IN,
-    Generator,
-    Rng,
-    log_uniform,
-    one_by_one,
-    shocks,
-    slow_noise,
-)
+from pipeline.signals.training.draws import BURN_IN, Rng, log_uniform, shocks, slow_noise
+from pipeline.signals.training.generators.registry import Generators
 from pipeline.signals.training.generators.waves import TURN, channel, harmonics, spike, tone, waveform
+
+EVENT_NOISES = Generators()
 
 
 def random_symbols(rng: Rng, count: int) -> np.ndarray:
@@ -30,6 +25,7 @@ def symbol_clock(rng: Rng, length: int, narrowest: float) -> tuple[np.ndarray, n
     return number.astype(int), phase
 
 
+@EVENT_NOISES.add_one_by_one(weight=2.5)
 def line_code(rng: Rng, length: int) -> np.ndarray:
     """Each symbol is a level, a pulse or a wave of its own, and passes through a filter."""
     number, phase = symbol_clock(rng, length, 2)
@@ -44,6 +40,7 @@ def line_code(rng: Rng, length: int) -> np.ndarray:
     return channel(rng, sent, length / (number[-1] + 1))
 
 
+@EVENT_NOISES.add_one_by_one()
 def keyed_carrier(rng: Rng, length: int) -> np.ndarray:
     """Symbols in the amplitude or the phase of a tone."""
     number, phase = symbol_clock(rng, length, 6)
@@ -72,6 +69,7 @@ def event_times(rng: Rng, length: int, spacing: float) -> np.ndarray:
     return np.append(0, np.cumsum(gaps * spacing)) - spacing
 
 
+@EVENT_NOISES.add_one_by_one(weight=2)
 def renewal(rng: Rng, length: int) -> np.ndarray:
     """The same course of events, started afresh at random times."""
     spacing, now = log_uniform(rng, 5, 120), np.arange(length)
@@ -84,6 +82,7 @@ def renewal(rng: Rng, length: int) -> np.ndarray:
     return height * spike(rng, age / log_uniform(rng, 0.04, 0.3))
 
 
+@EVENT_NOISES.add_one_by_one(weight=1.5)
 def threshold_and_reset(rng: Rng, length: int) -> np.ndarray:
     """A noisy rise, which may leak, run away or tire, until it is reset."""
     rate, lead = 1 / log_uniform(rng, 4, 60), rng.choice([0, rng.uniform(0.5, 3)])
@@ -107,6 +106,7 @@ def threshold_and_reset(rng: Rng, length: int) -> np.ndarray:
     return channel(rng, np.array(values), 3) if rng.random() < 0.3 else np.array(values)
 
 
+@EVENT_NOISES.add_one_by_one()
 def random_knots(rng: Rng, length: int) -> np.ndarray:
     """Steps, straight lines or a spline through random levels."""
     spacing = log_uniform(rng, 2, 150)
@@ -116,6 +116,7 @@ def random_knots(rng: Rng, length: int) -> np.ndarray:
     return make_interp_spline(times, levels, rng.choice([0, 0, 1, 3]))(np.arange(length))
 
 
+@EVENT_NOISES.add_one_by_one()
 def switched_drive(rng: Rng, length: int) -> np.ndarray:
     """A linear circuit, or a tone's volume, thrown between settings at random times."""
     spacing, now = log_uniform(rng, 5, 100), np.arange(length)
@@ -126,6 +127,7 @@ def switched_drive(rng: Rng, length: int) -> np.ndarray:
     return channel(rng, setting - setting.mean(), spacing)
 
 
+@EVENT_NOISES.add_one_by_one()
 def wandering_phase(rng: Rng, length: int) -> np.ndarray:
     """A fixed waveform whose phase is lost within a few cycles."""
     cycle = log_uniform(rng, 5, 80)
@@ -134,6 +136,7 @@ def wandering_phase(rng: Rng, length: int) -> np.ndarray:
     return (tone, harmonics, waveform)[rng.integers(3)](rng, np.cumsum(rate) / cycle)
 
 
+@EVENT_NOISES.add_one_by_one()
 def rectified(rng: Rng, length: int) -> np.ndarray:
     """What noise leaves above a threshold: as it is, as counts, or held by a leaky peak detector."""
     noise = slow_noise(rng, length, log_uniform(rng, 0.5, 20), rng.choice([1, 2, 4]))
@@ -145,18 +148,3 @@ def rectified(rng: Rng, length: int) -> np.ndarray:
             leak = np.arange(length) / log_uniform(rng, 3, 60)
             return np.exp(np.maximum.accumulate(np.log(excess + 1e-6) + leak) - leak)
     return excess ** rng.uniform(0.3, 2)
-
-
-EVENT_NOISES: dict[str, Generator] = {
-    draw.__name__: one_by_one(draw)
-    for draw in (
-        line_code,
-        keyed_carrier,
-        renewal,
-        threshold_and_reset,
-        random_knots,
-        switched_drive,
-        wandering_phase,
-        rectified,
-    )
-}

@@ -3,18 +3,13 @@
 import numpy as np
 from scipy.signal import fftconvolve, lfilter
 
-from pipeline.signals.training.draws import (
-    BURN_IN,
-    Generator,
-    Rng,
-    log_uniform,
-    one_by_one,
-    shaped_noise,
-    shocks,
-    slow_noise,
-)
+from pipeline.signals.training.draws import BURN_IN, Rng, log_uniform, shaped_noise, shocks, slow_noise
+from pipeline.signals.training.generators.registry import Generators
+
+FILTERED_NOISES = Generators()
 
 
+@FILTERED_NOISES.add_one_by_one(weight=2)
 def independent(rng: Rng, length: int) -> np.ndarray:
     match rng.integers(9):
         case 0:
@@ -28,11 +23,13 @@ def independent(rng: Rng, length: int) -> np.ndarray:
     return shocks(rng, length)
 
 
+@FILTERED_NOISES.add_one_by_one(weight=0.5)
 def symbols(rng: Rng, length: int) -> np.ndarray:
     """Coins and dice."""
     return rng.choice(faces := rng.choice([2, 2, 2, 3, 4, 6]), length, p=rng.dirichlet(np.full(faces, 12)))
 
 
+@FILTERED_NOISES.add_one_by_one(weight=2)
 def arma(rng: Rng, length: int) -> np.ndarray:
     poles: list[complex] = [1 - log_uniform(rng, 0.005, 1.95) for _ in range(rng.integers(3))]
     for _ in range(rng.integers(0 if poles else 1, 3)):
@@ -43,11 +40,13 @@ def arma(rng: Rng, length: int) -> np.ndarray:
     return lfilter(moving_average, np.poly(np.array(poles)).real, shocks(rng, length + 2000))[2000:]
 
 
+@FILTERED_NOISES.add_one_by_one()
 def power_law(rng: Rng, length: int) -> np.ndarray:
     slope = rng.uniform(-2, 3.2) if rng.random() < 0.3 else rng.uniform(0.5, 2.2)
     return shaped_noise(rng, length, lambda f: f ** (-slope / 2))
 
 
+@FILTERED_NOISES.add_one_by_one()
 def band_limited(rng: Rng, length: int) -> np.ndarray:
     centre, steepness = log_uniform(rng, 0.004, 0.4), rng.choice([2, 4, 8, 30])
     if rng.random() < 0.5:
@@ -56,6 +55,7 @@ def band_limited(rng: Rng, length: int) -> np.ndarray:
     return shaped_noise(rng, length, lambda f: 1 / (1 + np.minimum(abs(f - centre) / width, 99) ** steepness))
 
 
+@FILTERED_NOISES.add_one_by_one()
 def random_walk(rng: Rng, length: int) -> np.ndarray:
     steps = lfilter([1], [1, -rng.choice([0, 0, rng.uniform(-0.5, 0.99)])], shocks(rng, length))
     if rng.random() < 0.15:
@@ -69,6 +69,7 @@ def random_walk(rng: Rng, length: int) -> np.ndarray:
     return walk
 
 
+@FILTERED_NOISES.add_one_by_one()
 def volatile(rng: Rng, length: int) -> np.ndarray:
     """Returns or prices with clustered volatility."""
     volatility = np.exp(rng.uniform(0.2, 1) * slow_noise(rng, length, log_uniform(rng, 2, 300)))
@@ -76,6 +77,7 @@ def volatile(rng: Rng, length: int) -> np.ndarray:
     return np.cumsum(returns + rng.normal(0, 0.05) * returns.std()) if rng.random() < 0.5 else returns
 
 
+@FILTERED_NOISES.add_one_by_one()
 def seasonal(rng: Rng, length: int) -> np.ndarray:
     """Correlated noise that outweighs a seasonal swing in its mean or in its variance."""
     period = rng.choice([7, 12, 24, 52, 365.25, log_uniform(rng, 4, 400)])
@@ -89,6 +91,7 @@ def seasonal(rng: Rng, length: int) -> np.ndarray:
     return noise * np.exp(rng.choice([0, rng.random()]) * season) + rng.uniform(0, 1) * season
 
 
+@FILTERED_NOISES.add_one_by_one()
 def volterra(rng: Rng, length: int) -> np.ndarray:
     """A quadratic or cubic filter of noise."""
     noise = shocks(rng, length) if rng.random() < 0.6 else slow_noise(rng, length, log_uniform(rng, 1, 20), 2)
@@ -100,6 +103,7 @@ def volterra(rng: Rng, length: int) -> np.ndarray:
     return np.sum(terms, axis=0)
 
 
+@FILTERED_NOISES.add_one_by_one()
 def shot_noise(rng: Rng, length: int) -> np.ndarray:
     """Pulses of one shape at random times."""
     spacing, regularity = log_uniform(rng, 3, 200), rng.choice([1, 1, rng.uniform(1, 8)])
@@ -112,6 +116,7 @@ def shot_noise(rng: Rng, length: int) -> np.ndarray:
     return fftconvolve(train, pulse)[BURN_IN : BURN_IN + length]
 
 
+@FILTERED_NOISES.add_one_by_one()
 def switching(rng: Rng, length: int) -> np.ndarray:
     """Jumps at random times between levels, or between different noises."""
     states = rng.integers(2, 5)
@@ -123,6 +128,7 @@ def switching(rng: Rng, length: int) -> np.ndarray:
     return lfilter([1], [1, -rng.choice([0, rng.uniform(0, 0.95)])], values)
 
 
+@FILTERED_NOISES.add_one_by_one()
 def erratic_cycles(rng: Rng, length: int) -> np.ndarray:
     """An oscillation whose cycles each draw their own length and height."""
     memory = rng.choice([0, rng.uniform(-0.5, 0.9)])
@@ -133,28 +139,9 @@ def erratic_cycles(rng: Rng, length: int) -> np.ndarray:
     return height * (np.sin(2 * np.pi * turns) + rng.normal(0, 0.3) * np.cos(4 * np.pi * turns))
 
 
+@FILTERED_NOISES.add_one_by_one()
 def mixture(rng: Rng, length: int) -> np.ndarray:
     makers = (arma, power_law, band_limited, random_walk, shot_noise)
     first, second = (makers[choice](rng, length) for choice in rng.integers(len(makers), size=2))
     first, second = ((part - part.mean()) / (part.std() or 1.0) for part in (first, second))
     return first * (second + rng.uniform(0, 2)) if rng.random() < 0.4 else first + rng.random() * second
-
-
-NOISES: dict[str, Generator] = {
-    draw.__name__: one_by_one(draw)
-    for draw in (
-        independent,
-        symbols,
-        arma,
-        power_law,
-        band_limited,
-        random_walk,
-        volatile,
-        seasonal,
-        volterra,
-        shot_noise,
-        switching,
-        erratic_cycles,
-        mixture,
-    )
-}

@@ -3,19 +3,15 @@
 import numpy as np
 from scipy.signal import fftconvolve, lfilter
 
-from pipeline.signals.training.draws import (
-    BURN_IN,
-    Generator,
-    Rng,
-    driven,
-    log_uniform,
-    log_uniforms,
-    one_by_one,
-    shaped_noise,
-)
+from pipeline.signals.training.draws import BURN_IN, Rng, driven, log_uniform, log_uniforms, shaped_noise
+from pipeline.signals.training.generators.registry import Generators
 from pipeline.signals.training.generators.waves import TURN, tone
 
+TEST_NOISES = Generators()
+TEST_WAVES = Generators()
 
+
+@TEST_NOISES.add_one_by_one()
 def frequency_keying(rng: Rng, length: int) -> np.ndarray:
     """A modem that sends random bits as two tones, with no jump in phase."""
     width = rng.integers(6, 24)
@@ -23,6 +19,7 @@ def frequency_keying(rng: Rng, length: int) -> np.ndarray:
     return np.sin(TURN * np.cumsum(rng.uniform(1, 2) + rng.uniform(0.25, 0.5) * bits) / width)
 
 
+@TEST_NOISES.add_one_by_one()
 def stick_slip(rng: Rng, length: int) -> np.ndarray:
     """Stress builds steadily until a contact of random strength fails, and sheds a random part of it."""
     rate, scatter = 1 / log_uniform(rng, 10, 80), rng.uniform(0.15, 0.4)
@@ -35,6 +32,7 @@ def stick_slip(rng: Rng, length: int) -> np.ndarray:
     return np.array(values)
 
 
+@TEST_NOISES.add_one_by_one()
 def river(rng: Rng, length: int) -> np.ndarray:
     """Wet and dry spells, drained through a nonlinear reservoir."""
     wet = lfilter([1], [1, -0.6], rng.standard_normal(BURN_IN + length)) > rng.uniform(0.3, 1.5)
@@ -45,6 +43,7 @@ def river(rng: Rng, length: int) -> np.ndarray:
     return np.array(flows[BURN_IN:])
 
 
+@TEST_NOISES.add_one_by_one()
 def aftershocks(rng: Rng, length: int) -> np.ndarray:
     """Counts of events that each trigger more (Hawkes's process)."""
     background, branching = log_uniform(rng, 0.1, 5), rng.uniform(0.5, 0.95)
@@ -55,12 +54,14 @@ def aftershocks(rng: Rng, length: int) -> np.ndarray:
     return np.array(counts)
 
 
+@TEST_NOISES.add_one_by_one()
 def ion_channels(rng: Rng, length: int) -> np.ndarray:
     """The filtered current through a few channels that open and shut at random."""
     flips = rng.random((rng.integers(1, 6), length + 6)) < log_uniform(rng, 0.005, 0.1)
     return np.convolve((flips.cumsum(axis=1) % 2).sum(axis=0), np.hanning(7), "valid")
 
 
+@TEST_NOISES.add_one_by_one()
 def muscle(rng: Rng, length: int) -> np.ndarray:
     """An electromyogram: a few motor units, each with its own spike and its own unsteady rate."""
     total, age = np.zeros(length), np.arange(-20, 21)
@@ -72,6 +73,7 @@ def muscle(rng: Rng, length: int) -> np.ndarray:
     return total
 
 
+@TEST_NOISES.add_one_by_one()
 def sea_waves(rng: Rng, length: int) -> np.ndarray:
     """A wind sea with a peaked spectrum and sharpened crests."""
     peak, boost = 1 / log_uniform(rng, 6, 40), rng.uniform(1, 7)
@@ -84,14 +86,7 @@ def sea_waves(rng: Rng, length: int) -> np.ndarray:
     return height + rng.uniform(0, 0.15) * height**2
 
 
-def phase_slips(rng: Rng, count: int, length: int) -> np.ndarray:
-    """The voltage of a junction below its critical current, which noise makes slip by whole turns."""
-    dt, bias = rng.uniform(0.15, 0.6, count), rng.uniform(0.6, 0.95, count)
-    noise = rng.uniform(0.3, 0.7, count) * np.sqrt(dt)
-    start = np.zeros((1, count))
-    return np.sin(driven(rng, lambda x, shock: x + dt * (bias - np.sin(x)) + noise * shock, start, length))
-
-
+@TEST_NOISES.add_one_by_one()
 def epidemic(rng: Rng, length: int) -> np.ndarray:
     """Cases in a small town, whose waves only chance keeps going."""
     town, spread, waning = (
@@ -108,6 +103,16 @@ def epidemic(rng: Rng, length: int) -> np.ndarray:
     return np.array(cases[BURN_IN:])
 
 
+@TEST_NOISES.add()
+def phase_slips(rng: Rng, count: int, length: int) -> np.ndarray:
+    """The voltage of a junction below its critical current, which noise makes slip by whole turns."""
+    dt, bias = rng.uniform(0.15, 0.6, count), rng.uniform(0.6, 0.95, count)
+    noise = rng.uniform(0.3, 0.7, count) * np.sqrt(dt)
+    start = np.zeros((1, count))
+    return np.sin(driven(rng, lambda x, shock: x + dt * (bias - np.sin(x)) + noise * shock, start, length))
+
+
+@TEST_NOISES.add()
 def magnetisation(rng: Rng, count: int, length: int) -> np.ndarray:
     """A small mean-field magnet near its critical point, a part of whose spins is redrawn at each step."""
     spins, coupling = log_uniforms(rng, 20, 200, count).astype(int), rng.uniform(0.9, 1.25, count)
@@ -119,12 +124,14 @@ def magnetisation(rng: Rng, count: int, length: int) -> np.ndarray:
     return np.array(values, dtype=float).T
 
 
+@TEST_WAVES.add()
 def pulse_width(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """An inverter's output, a little smoothed."""
     pulses = rng.uniform(0.4, 0.95) * tone(rng, turns / rng.integers(5, 22)) > 4 * abs(turns % 1 - 0.5) - 1
     return lfilter([1], [1, -rng.uniform(0.3, 0.9)], pulses - 0.5)
 
 
+@TEST_WAVES.add()
 def vowel(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """Harmonics of a pitch, shaped by two formants."""
     orders, formants = np.arange(1, 16), (rng.uniform(2, 5), rng.uniform(6, 13))
@@ -132,12 +139,14 @@ def vowel(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return (np.exp(1j * TURN * np.outer(turns / 4, orders)) @ gains).real
 
 
+@TEST_WAVES.add()
 def tides(rng: Rng, turns: np.ndarray) -> np.ndarray:
     hours = np.array([12.4206, 12.0, 12.6583, 11.9672, 23.9345, 25.8193, 24.0659, 6.2103])
     sizes = np.array([1, 0.46, 0.19, 0.13, 0.58, 0.41, 0.19, 0.05]) * rng.lognormal(0, 0.5, 8)
     return sizes @ np.array([tone(rng, turns * hours[0] / period) for period in hours])
 
 
+@TEST_WAVES.add()
 def eclipses(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """The light of a binary star, one of which pulsates."""
     phase, width = (turns / 3) % 1, rng.uniform(0.04, 0.12)
@@ -145,6 +154,7 @@ def eclipses(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return rng.uniform(0, 0.15) * tone(rng, turns * rng.uniform(0.5, 2)) - first - rng.random() * second
 
 
+@TEST_WAVES.add()
 def gearbox(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """The meshing tone of two wheels, with one chipped tooth."""
     teeth, others = rng.integers(9, 30, 2)
@@ -152,10 +162,3 @@ def gearbox(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return (1 + rng.uniform(0.05, 0.4) * tone(rng, turns / others)) * tone(rng, turns) + rng.uniform(
         0.5, 3
     ) * chip
-
-
-TEST_NOISES: dict[str, Generator] = {
-    draw.__name__: one_by_one(draw)
-    for draw in (frequency_keying, stick_slip, river, aftershocks, ion_channels, muscle, sea_waves, epidemic)
-} | {"phase_slips": phase_slips, "magnetisation": magnetisation}
-TEST_WAVES = {wave.__name__: wave for wave in (pulse_width, vowel, tides, eclipses, gearbox)}

@@ -3,18 +3,13 @@
 import numpy as np
 from scipy.signal import fftconvolve
 
-from pipeline.signals.training.draws import (
-    Generator,
-    Rng,
-    driven,
-    log_uniform,
-    log_uniforms,
-    one_by_one,
-    shocks,
-    slow_noise,
-)
+from pipeline.signals.training.draws import Rng, driven, log_uniform, log_uniforms, shocks, slow_noise
+from pipeline.signals.training.generators.registry import Generators
+
+VALIDATION_NOISES = Generators()
 
 
+@VALIDATION_NOISES.add()
 def bilinear(rng: Rng, count: int, length: int) -> np.ndarray:
     memory, product = rng.uniform(-0.6, 0.6, count), rng.uniform(0.2, 0.7, count)
 
@@ -24,6 +19,7 @@ def bilinear(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((2, count)), length)
 
 
+@VALIDATION_NOISES.add()
 def exponential_autoregression(rng: Rng, count: int, length: int) -> np.ndarray:
     first, second = rng.uniform(0.5, 1.6, count), rng.uniform(-0.9, -0.65, count)
     boost, noise = rng.uniform(-1, 1, count), rng.uniform(0.3, 0.8, count)
@@ -35,17 +31,20 @@ def exponential_autoregression(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((2, count)), length)
 
 
+@VALIDATION_NOISES.add()
 def queue(rng: Rng, count: int, length: int) -> np.ndarray:
     slack = log_uniforms(rng, 0.05, 0.6, count)
     return driven(rng, lambda wait, shock: np.maximum(0, wait + shock - slack), np.zeros((1, count)), length)
 
 
+@VALIDATION_NOISES.add_one_by_one()
 def fractional_integration(rng: Rng, length: int) -> np.ndarray:
     steps = np.arange(1, length)
     weights = np.cumprod(np.append(1, (steps - 1 + rng.uniform(-0.4, 1.3)) / steps))
     return fftconvolve(shocks(rng, 2 * length - 1), weights, "valid")
 
 
+@VALIDATION_NOISES.add_one_by_one()
 def fading(rng: Rng, length: int) -> np.ndarray:
     """The envelope of narrow-band noise."""
     memory = log_uniform(rng, 1, 20)
@@ -54,6 +53,7 @@ def fading(rng: Rng, length: int) -> np.ndarray:
     )
 
 
+@VALIDATION_NOISES.add()
 def bounded_walk(rng: Rng, count: int, length: int) -> np.ndarray:
     """Free in the middle, and pushed back ever harder towards the edges."""
     wall, noise = rng.uniform(6, 15, count), rng.uniform(0.3, 1.5, count)
@@ -65,6 +65,7 @@ def bounded_walk(rng: Rng, count: int, length: int) -> np.ndarray:
     )
 
 
+@VALIDATION_NOISES.add()
 def population(rng: Rng, count: int, length: int) -> np.ndarray:
     """Delayed Beverton-Holt growth towards a stable size, through good and bad years."""
     growth, delay = rng.uniform(1.5, 5, count), rng.uniform(0, 0.9, count)
@@ -78,6 +79,7 @@ def population(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.ones((2, count)), length)
 
 
+@VALIDATION_NOISES.add()
 def random_coefficients(rng: Rng, count: int, length: int) -> np.ndarray:
     """An oscillator whose stiffness is noise too."""
     first, spread = rng.uniform(-0.5, 1.4, count), rng.uniform(0.1, 0.35, count)
@@ -89,6 +91,7 @@ def random_coefficients(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((2, count)), length)
 
 
+@VALIDATION_NOISES.add()
 def integrate_and_fire(rng: Rng, count: int, length: int) -> np.ndarray:
     leak, drive = log_uniforms(rng, 0.03, 0.3, count), rng.uniform(0.6, 0.95, count)
     noise = rng.uniform(0.2, 0.5, count) * np.sqrt(leak)
@@ -99,6 +102,7 @@ def integrate_and_fire(rng: Rng, count: int, length: int) -> np.ndarray:
     return driven(rng, step, np.zeros((1, count)), length)
 
 
+@VALIDATION_NOISES.add_one_by_one()
 def cascade(rng: Rng, length: int) -> np.ndarray:
     """A multifractal product of random weights at every scale."""
     levels, spread = (length - 1).bit_length(), rng.uniform(0.1, 0.35)
@@ -106,23 +110,9 @@ def cascade(rng: Rng, length: int) -> np.ndarray:
     return np.exp(np.sum(weights, axis=0))[:length]
 
 
+@VALIDATION_NOISES.add_one_by_one()
 def data_stream(rng: Rng, length: int) -> np.ndarray:
     """Random symbols sent at a steady rate through a narrow channel."""
     width = rng.integers(2, 12)
     symbols = np.repeat(rng.integers(rng.choice([2, 4]), size=length), width)
     return fftconvolve(symbols[: length + 2 * width], np.hanning(2 * width + 1), "valid")
-
-
-VALIDATION_NOISES: dict[str, Generator] = {
-    "bilinear": bilinear,
-    "exponential_autoregression": exponential_autoregression,
-    "queue": queue,
-    "fractional_integration": one_by_one(fractional_integration),
-    "fading": one_by_one(fading),
-    "bounded_walk": bounded_walk,
-    "population": population,
-    "random_coefficients": random_coefficients,
-    "integrate_and_fire": integrate_and_fire,
-    "cascade": one_by_one(cascade),
-    "data_stream": one_by_one(data_stream),
-}

@@ -1,25 +1,28 @@
 """Regular signals that are written down, not simulated: waveforms, tori and repeating tables."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.signal import fftconvolve
 
 from pipeline.signals.training.draws import Rng, log_uniform
+from pipeline.signals.training.generators.registry import Generators
 
 TURN = 2 * np.pi
+WAVES = Generators()
 
 
+@WAVES.add()
 def tone(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return np.sin(TURN * (turns + rng.random()))
 
 
+@WAVES.add()
 def harmonics(rng: Rng, turns: np.ndarray) -> np.ndarray:
     decay, strength = rng.uniform(0.3, 2), log_uniform(rng, 0.03, 2)
     overtones = (rng.normal() / k**decay * tone(rng, k * turns) for k in range(2, rng.integers(3, 10)))
     return tone(rng, turns) + strength * sum(overtones)
 
 
+@WAVES.add()
 def waveform(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """What a function generator gives, and trains of pulses."""
     phase, duty = (turns + rng.random()) % 1, rng.choice([0.5, rng.uniform(0.05, 0.95)])
@@ -41,6 +44,7 @@ def waveform(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return rng.normal(0, 1, pulses) @ np.exp(-((((phase - places + 0.5) % 1 - 0.5) / widths) ** 2))
 
 
+@WAVES.add()
 def doubled(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """A cycle that repeats only after several turns."""
     wave, depth = harmonics(rng, turns), 1.0
@@ -71,6 +75,52 @@ def spike(rng: Rng, age: np.ndarray) -> np.ndarray:
     )
 
 
+@WAVES.add()
+def jittery(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """A real oscillator, whose cycles differ a little in length and height."""
+    whole = np.arange(np.floor(turns.min()), turns.max() + 2)
+    slips = np.cumsum(rng.normal(0, log_uniform(rng, 0.001, 0.02), len(whole)))
+    heights = rng.normal(1, log_uniform(rng, 0.001, 0.025), len(whole))
+    wave = (tone, harmonics, waveform, waveform, doubled, bursts)[rng.integers(6)]
+    return np.interp(turns, whole, heights) * wave(rng, turns + np.interp(turns, whole, slips))
+
+
+@WAVES.add(weight=2)
+def torus(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    others = (
+        rng.uniform(0.2, 1) * tone(rng, turns * log_uniform(rng, 0.15, 2.5))
+        for _ in range(rng.choice([1, 1, 1, 2, 2, 3, 5]))
+    )
+    total = tone(rng, turns) + sum(others)
+    return total if rng.random() < 0.7 else np.sin(total * rng.uniform(0.5, 1.5) + rng.normal())
+
+
+@WAVES.add()
+def modulated(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    rate = log_uniform(rng, 0.02, 0.7)
+    amplitude, phase = rng.uniform(0.1, 1.2, 2) * ((1, 0), (0, 1), (1, 1))[rng.integers(3)]
+    carrier = (tone, tone, harmonics, waveform)[rng.integers(4)]
+    wave = carrier(rng, turns + 0.5 * phase * tone(rng, rate * turns))
+    return (rng.choice([0, 1, 1, 1]) + (amplitude or 1e-3) * tone(rng, rate * turns)) * wave
+
+
+@WAVES.add(weight=0.6)
+def ringing(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """A free oscillation dying away, alone or beating against a drive."""
+    elapsed = (turns - turns[0]) / (turns[-1] - turns[0])
+    if rng.random() < 0.4:
+        return np.exp(-elapsed * log_uniform(rng, 0.3, 12)) * tone(rng, turns)
+    free = np.sin(TURN * (turns - turns[0]) * rng.choice([rng.normal(1, 0.06), log_uniform(rng, 0.4, 2)]))
+    return np.sin(TURN * (turns - turns[0])) - np.exp(-elapsed * log_uniform(rng, 3, 30)) * free
+
+
+@WAVES.add(weight=0.6)
+def table(rng: Rng, turns: np.ndarray) -> np.ndarray:
+    """Arbitrary values, repeated sample for sample."""
+    return np.resize(rng.random(round(log_uniform(rng, 2, min(200, len(turns) / 5)))), len(turns))
+
+
+@WAVES.add()
 def bursts(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """A fixed pattern of spikes, one a turn, and a rest."""
     count = min(rng.choice([1, 1, 2, 3, int(rng.integers(4, 10))]), 1 + int(np.ptp(turns) / 20))
@@ -84,6 +134,7 @@ def bursts(rng: Rng, turns: np.ndarray) -> np.ndarray:
     )
 
 
+@WAVES.add()
 def frames(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """One short message, sent over and over through a filter."""
     message = rng.permutation(
@@ -93,6 +144,7 @@ def frames(rng: Rng, turns: np.ndarray) -> np.ndarray:
     return channel(rng, sent, len(turns) / np.ptp(turns) / 2)
 
 
+@WAVES.add()
 def sweeps(rng: Rng, turns: np.ndarray) -> np.ndarray:
     """A chirp or a burst of tone, repeated."""
     period = rng.uniform(3, 3 + min(25, np.ptp(turns) / 6))
@@ -100,62 +152,3 @@ def sweeps(rng: Rng, turns: np.ndarray) -> np.ndarray:
     if rng.random() < 0.5:
         return tone(rng, now * (1 + rng.uniform(-0.4, 0.4) * now / period))
     return (now < rng.uniform(0.2, 0.8) * period) * tone(rng, now if rng.random() < 0.5 else turns)
-
-
-def jittery(rng: Rng, turns: np.ndarray) -> np.ndarray:
-    """A real oscillator, whose cycles differ a little in length and height."""
-    whole = np.arange(np.floor(turns.min()), turns.max() + 2)
-    slips = np.cumsum(rng.normal(0, log_uniform(rng, 0.001, 0.02), len(whole)))
-    heights = rng.normal(1, log_uniform(rng, 0.001, 0.025), len(whole))
-    wave = (tone, harmonics, waveform, waveform, doubled, bursts)[rng.integers(6)]
-    return np.interp(turns, whole, heights) * wave(rng, turns + np.interp(turns, whole, slips))
-
-
-def torus(rng: Rng, turns: np.ndarray) -> np.ndarray:
-    others = (
-        rng.uniform(0.2, 1) * tone(rng, turns * log_uniform(rng, 0.15, 2.5))
-        for _ in range(rng.choice([1, 1, 1, 2, 2, 3, 5]))
-    )
-    total = tone(rng, turns) + sum(others)
-    return total if rng.random() < 0.7 else np.sin(total * rng.uniform(0.5, 1.5) + rng.normal())
-
-
-def modulated(rng: Rng, turns: np.ndarray) -> np.ndarray:
-    rate = log_uniform(rng, 0.02, 0.7)
-    amplitude, phase = rng.uniform(0.1, 1.2, 2) * ((1, 0), (0, 1), (1, 1))[rng.integers(3)]
-    carrier = (tone, tone, harmonics, waveform)[rng.integers(4)]
-    wave = carrier(rng, turns + 0.5 * phase * tone(rng, rate * turns))
-    return (rng.choice([0, 1, 1, 1]) + (amplitude or 1e-3) * tone(rng, rate * turns)) * wave
-
-
-def ringing(rng: Rng, turns: np.ndarray) -> np.ndarray:
-    """A free oscillation dying away, alone or beating against a drive."""
-    elapsed = (turns - turns[0]) / (turns[-1] - turns[0])
-    if rng.random() < 0.4:
-        return np.exp(-elapsed * log_uniform(rng, 0.3, 12)) * tone(rng, turns)
-    free = np.sin(TURN * (turns - turns[0]) * rng.choice([rng.normal(1, 0.06), log_uniform(rng, 0.4, 2)]))
-    return np.sin(TURN * (turns - turns[0])) - np.exp(-elapsed * log_uniform(rng, 3, 30)) * free
-
-
-def table(rng: Rng, turns: np.ndarray) -> np.ndarray:
-    """Arbitrary values, repeated sample for sample."""
-    return np.resize(rng.random(round(log_uniform(rng, 2, min(200, len(turns) / 5)))), len(turns))
-
-
-WAVES: dict[str, Callable[[Rng, np.ndarray], np.ndarray]] = {
-    wave.__name__: wave
-    for wave in (
-        tone,
-        harmonics,
-        waveform,
-        doubled,
-        jittery,
-        torus,
-        modulated,
-        ringing,
-        table,
-        bursts,
-        frames,
-        sweeps,
-    )
-}

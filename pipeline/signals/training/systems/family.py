@@ -19,6 +19,10 @@ class Family:
     orders: Range | None = None
     weight: float = 1.0  # its share of the recordings, against other systems
 
+    @property
+    def name(self) -> str:
+        return self.system.name
+
 
 def family(
     name: str,

@@ -89,7 +89,7 @@ FILES = {
 def test_format(name, tmp_path):
     write, column, dt = FILES[name]
     (tmp_path / name).write_bytes(saved(write))
-    (channel,) = read_recording(tmp_path / name, column).channels
+    (channel,) = read_recording(tmp_path / name, column=column).channels
     np.testing.assert_array_equal(channel.values, X)
     assert channel.dt == (dt and pytest.approx(dt))
 
@@ -104,7 +104,7 @@ def test_a_truncated_file_is_called_so(name, share):
 
 def test_a_sheet_keeps_tiny_numbers():
     np.testing.assert_allclose(
-        read_bytes(saved(workbook), "a.xlsx", "Tiny").channels[0].values, Y, rtol=1e-14
+        read_bytes(saved(workbook), "a.xlsx", column="Tiny").channels[0].values, Y, rtol=1e-14
     )
 
 

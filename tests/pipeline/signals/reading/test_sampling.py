@@ -70,7 +70,7 @@ def test_a_gauge_file_with_a_format_row():
     head = "# Provisional\n#\nagency\tsite\tdatetime\tzone\t01_00060\tcode\n5s\t15s\t20d\t6s\t14n\t10s\n"
     times = stamps("%Y-%m-%d %H:%M", minutes=15)
     body = "".join(f"USGS\t0333\t{time}\tEST\t{x}\tP\n" for time, x in zip(times, X, strict=True))
-    (channel,) = read_bytes(head + body, "gauge.txt", "01_00060").channels
+    (channel,) = read_bytes(head + body, "gauge.txt", column="01_00060").channels
     assert (channel.number, channel.dt, channel.values.tolist()) == (5, 900, X.tolist())
 
 

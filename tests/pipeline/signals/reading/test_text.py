@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import re
 
 import numpy as np
@@ -127,9 +129,10 @@ def test_encodings_and_line_ends(encoding, line_end):
     assert (channel.name, channel.time_unit, channel.values.tolist()) == ("Température", "µs", X.tolist())
 
 
-def test_gzip_with_a_signal_in_each_row():
+@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress, lambda data: bz2.compress(data, 1)])
+def test_compressed_with_a_signal_in_each_row(compress):
     text = "".join(",".join(f"{value:.18e}" for value in row) + "\n" for row in (X, Y))
-    first, second = read_bytes(gzip.compress(text.encode()), "pendulum.csv.gz").channels
+    first, second = read_bytes(compress(text.encode()), "pendulum.csv.gz").channels
     assert (first.values.tolist(), second.values.tolist()) == (X.tolist(), Y.tolist())
 
 
@@ -172,6 +175,23 @@ def test_a_fraction_after_many_whole_numbers_is_kept(line, late):
 def test_a_missing_cell_is_a_gap(cell, form):
     text = rows(form, [*X[:100], cell, *X[101:]])
     np.testing.assert_array_equal(only(text).values, [*X[:100], np.nan, *X[101:]])
+
+
+@pytest.mark.parametrize("cell", ["inf", "n/a", ""])
+def test_a_first_row_with_no_time_leaves_the_time_column_one(cell):
+    channel = only(cell + rows("{t},{x}").removeprefix("0.0"))
+    assert (channel.dt, channel.values.tolist()) == (0.001, X[1:].tolist())
+
+
+def test_a_damaged_first_row_is_no_header():
+    channel = only("t,site,x\n" + rows("{t},North,{x}", ["about 4", *X[1:]]))
+    assert (channel.name, channel.values.tolist()) == ("x", X[1:].tolist())
+
+
+def test_notes_name_a_lone_remark_and_a_unit_from_the_preamble():
+    notes = all_notes("Sample Interval,0.001\nTIME,x,remark\n" + rows("{t},{x},").replace(",\n", ",go\n", 1))
+    assert "'remark' (it holds text)" in notes
+    assert "one sample every 0.001 s." in notes
 
 
 def test_a_short_row_between_spaces_shifts_no_column():
@@ -226,7 +246,7 @@ def test_refusal_names_the_cause(text, cause):
 )
 def test_a_wrong_column_is_explained(column, message):
     with pytest.raises(InputError, match=re.escape(message)):
-        read_bytes("t,Volt,x,x,flag\n" + rows("{t},{x},{y},{y},ok"), "capture.csv", column)
+        read_bytes("t,Volt,x,x,flag\n" + rows("{t},{x},{y},{y},ok"), "capture.csv", column=column)
 
 
 @given(

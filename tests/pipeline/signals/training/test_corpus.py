@@ -4,24 +4,25 @@ import pytest
 from pipeline.errors import InputError
 from pipeline.signals.detection.detector import SHIPPED, Detector, shipped_detector
 from pipeline.signals.detector_settings import DetectorSettings
-from pipeline.signals.training.corpus import GENERATORS, SYSTEMS, Source, examples, sources
+from pipeline.signals.training.corpus import examples
 from pipeline.signals.training.draws import driven
 from pipeline.signals.training.fitting import best_temperature, strict_scores, tabulate
-from pipeline.signals.training.generators.unseen import TEST_WAVES
-from pipeline.signals.training.generators.waves import WAVES
+from pipeline.signals.training.sources import FAMILIES, Source, sources
 from pipeline.signals.training.systems.orbits import find_orbits
 
 
 def test_no_family_is_on_two_sides():
-    names = [family.system.name for side in SYSTEMS.values() for family in side]
-    names += [*WAVES, *TEST_WAVES, *(name for side in GENERATORS.values() for name in side)]
-    assert sorted(source.name for source in sources(1000)) == sorted(set(names)) == sorted(names)
-    equations = {side: {family.system.fingerprint for family in SYSTEMS[side]} for side in SYSTEMS}
-    assert not equations["train"] & (equations["validation"] | equations["test"])
+    names = [source.name for source in sources(1000)]
+    assert len(set(names)) == len(names) == 174
+    trained, *held_out = (
+        {family.system.fingerprint for family in FAMILIES[side, "system"]}
+        for side in ("train", "validation", "test")
+    )
+    assert not trained & set.union(*held_out)
 
 
 def test_labels_follow_the_exponent():
-    family = Source("logistic", "train", 0).family
+    family = Source("logistic", "train", 0).member_of("system")
     orbits = find_orbits(family, np.random.default_rng(0), 30)
     chaotic = orbits.labels == "chaotic"
     assert 20 <= chaotic.sum() < len(chaotic) - 5
