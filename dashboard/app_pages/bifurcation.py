@@ -66,7 +66,7 @@ def show_recordings(rows: list[Row]) -> None:
         | {f"Parameter {name}": value for name, value in (row["params"] or {}).items()}
         | {"Verdict": row["verdict"] or "unreadable", "Your label": row["label"]}
         | {"Notes": row["error"] or " ".join(row["notes"] or ())}
-        for row in rows
+        for row in sorted(rows, key=lambda row: list((row["params"] or {}).values()))
     ]
     table = table_of(records)
     with st.card("Recordings", height="content"):

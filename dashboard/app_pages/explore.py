@@ -18,6 +18,7 @@ from dashboard.widgets.range_form import ask_ranges
 from dashboard.widgets.sweep import show_sweep
 from dashboard.widgets.system_form import choose_system
 from dashboard.widgets.waiting import comes_at_once, compute
+from pipeline.jobs.figures.sweeps import MOST_OVERLAID
 
 
 def counts(ranges: Ranges) -> str:
@@ -27,7 +28,7 @@ def counts(ranges: Ranges) -> str:
 def show_live_sweep(recipe: Recipe, ranges: Ranges) -> None:
     """A coarse pass is drawn while the rest is computed."""
     was_coarse = st.session_state.pop("refined", False)
-    shown = coarse(recipe, ranges)
+    shown = coarse(recipe, ranges, MOST_OVERLAID + 1)  # fewer values would be drawn as a list
     with st.container():
         source = compute("Sweeping", compute_sweep, recipe, shown)
         preview = affordable(recipe, ranges, stretch_of(source))
@@ -38,7 +39,7 @@ def show_live_sweep(recipe: Recipe, ranges: Ranges) -> None:
     with controls:
         if shown != preview:
             st.caption(f"A first pass, at {counts(shown)} values.", width="content")
-            compute(f"Refining to {counts(preview)}", compute_sweep, recipe, preview)
+            compute(f"Refining to {counts(preview)} values", compute_sweep, recipe, preview)
             st.session_state["refined"] = True
             st.rerun()
         if preview != ranges:

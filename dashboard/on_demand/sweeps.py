@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.dynamics.batch import Analysis, Batch, estimate_seconds
+from pipeline.dynamics.batch import Analysis, Batch
+from pipeline.dynamics.cost import estimate_seconds
 from pipeline.dynamics.sweep import Sweep
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError
 from pipeline.jobs.figures.sources import ComputedSweep
-from pipeline.jobs.figures.sweeps import MOST_OVERLAID
 
 Ranges = Mapping[str, tuple[float, float, int]]  # by axis: from, to, and the most values wanted
 
@@ -55,7 +55,9 @@ def over_ranges(sweep: Sweep, system: System, ranges: Ranges) -> Sweep:
             raise InputError(
                 f"The range of {axis}, from {first!r} to {last!r}, is too narrow to divide. Widen it."
             )
-        sweep = with_axis(sweep, system, axis, {"from": first, "to": last, "count": count})
+        before = sweep.parameters.get(axis)
+        scale = {"scale": before["scale"]} if isinstance(before, dict) and "scale" in before else {}
+        sweep = with_axis(sweep, system, axis, {"from": first, "to": last, "count": count} | scale)
     return sweep
 
 
@@ -65,12 +67,11 @@ def _corners_of(recipe: Recipe, ranges: Ranges) -> Batch:
     return over_ranges(recipe.sweep, recipe.system, ends).expand(recipe.system).batch
 
 
-def coarse(recipe: Recipe, ranges: Ranges) -> Ranges:
+def coarse(recipe: Recipe, ranges: Ranges, fewest: int = 3) -> Ranges:
     """The ranges of a first pass, which shows the outline and tells how long the rest will take."""
     affordable(recipe, ranges, 1)  # refuses what is too long at best
     orbits_each = len(_corners_of(recipe, ranges)) / 2 ** len(ranges)
-    # With fewer values an axis would pass for a list, and be drawn otherwise.
-    most = max(int(_FIRST_PASS_ORBITS / orbits_each) if len(ranges) == 1 else 0, MOST_OVERLAID + 1)
+    most = max(int((_FIRST_PASS_ORBITS / orbits_each) ** (1 / max(len(ranges), 1))), fewest)
     return {axis: (first, last, min(count, most)) for axis, (first, last, count) in ranges.items()}
 
 
@@ -105,16 +106,12 @@ def affordable(recipe: Recipe, ranges: Ranges, stretch: float = 3) -> Ranges:
 
 def compute_sweep(recipe: Recipe, ranges: Ranges) -> ComputedSweep:
     from pipeline.dynamics.analyse import analyse
-    from pipeline.dynamics.threshold import threshold_regimes
+    from pipeline.dynamics.threshold import by_threshold
 
     grid = over_ranges(recipe.sweep, recipe.system, ranges).expand(recipe.system)
     results = analyse(grid.batch, recipe.analysis, _THREADS)
     if recipe.threshold is not None:
-        regime = threshold_regimes(results.lambda1, results.regime, recipe.threshold)
-        reason = f"by lambda1 against the threshold {recipe.threshold:g}, without smoothing"
-        results = replace(
-            results, regime=regime, reason=np.where(regime == "diverged", results.reason, reason)
-        )
+        results = by_threshold(results, recipe.threshold)
     computed = ComputedSweep(grid, results, recipe.analysis)
     _ = computed.attractors  # found here, so that the server need not
     return computed

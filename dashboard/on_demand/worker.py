@@ -22,6 +22,7 @@ import psutil
 
 from lake.errors import LakeError
 from pipeline.errors import InputError
+from pipeline.startup import collect_garbage_rarely, keep_pandas_out_of_arrow
 
 _POLL_SECONDS = 0.02
 
@@ -99,6 +100,8 @@ def _answer(request: bytes) -> bytes:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_rarely()
+    keep_pandas_out_of_arrow()
     # Libraries that print, or read, must not meet our messages.
     questions, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

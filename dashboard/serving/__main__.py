@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from dashboard.serving.listening import address_to_show, listen
 from pipeline.errors import InputError
+from pipeline.startup import collect_garbage_rarely
 
 
 def _exit_with_parent() -> None:
@@ -27,6 +28,7 @@ def main(host: str, port: int | None) -> None:
     print(json.dumps({"url": address_to_show(listener)}), flush=True)
     os.dup2(2, 1)
 
+    collect_garbage_rarely()
     from dashboard.serving.server import serve
 
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -3,29 +3,22 @@
 import gzip
 from functools import cache
 from importlib.resources import files
+from string import Template
 
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import Route
 
 from dashboard.pages import PAGES
-from dashboard.paths import IMAGES_URL, PLOTLY_URL, stored_image
+from dashboard.paths import ASSETS, IMAGES_URL, PLOTLY_URL, stored_image
 from lake.errors import LakeError
 from lake.root import locate
-
-# The chart library loads while Streamlit starts, and Streamlit need not try addresses to find its server.
-_HEAD = f"""
-    <link rel="modulepreload" href="{PLOTLY_URL}">
-    <script>
-      window.__streamlit = {{ BACKEND_BASE_URL: location.origin }}
-      addEventListener("load", () => setTimeout(() => import("{PLOTLY_URL}"), 100))
-    </script>
-"""
 
 
 def _shell(_: Request) -> Response:
     page = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")
-    return HTMLResponse(page.replace("</head>", f"{_HEAD}</head>"), headers={"Cache-Control": "no-cache"})
+    head = Template((ASSETS / "head.html").read_text(encoding="utf-8")).substitute(plotly=PLOTLY_URL)
+    return HTMLResponse(page.replace("</head>", f"{head}</head>"), headers={"Cache-Control": "no-cache"})
 
 
 @cache

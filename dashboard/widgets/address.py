@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -20,6 +21,17 @@ def bound(key: str, clears: Sequence[str] = ()) -> dict[str, Any]:
     return {"key": key, "bind": "query-params", "on_change": on_change}
 
 
+def mirroring(name: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
+    """The keywords of a widget that shows a `value` which something else may move, such as a click.
+
+    It is then made anew, since a browser that still sent its old value would seem to be changing it back.
+    """
+    key = st.session_state.get(f"mirror-{name}")
+    if key is None or st.session_state.get(key) != value:
+        key = st.session_state[f"mirror-{name}"] = f"{name}-{uuid4().hex}"
+    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+
 def choose(
     label: str,
     key: str,
@@ -35,20 +47,13 @@ def choose(
     Otherwise a choice of one shows no widget.
     """
     asked = read(key) or ""
-    chosen = asked if asked in options else default if default in options else next(iter(options), "")
+    chosen = next((each for each in (asked, default, *options) if each in options), None) or ""
     if pinned and chosen != asked:
         write(**{key: chosen})
     if pinned or len(options) > 1:
-        widget = f"choice-{key}"
-        st.session_state[widget] = chosen
-        st.selectbox(
-            label,
-            options,
-            key=widget,
-            on_change=lambda: write(**dict.fromkeys(clears), **{key: st.session_state[widget]}),
-            **look,
-        )
-    return chosen or ""
+        mirror = mirroring(key, chosen, lambda value: write(**dict.fromkeys(clears), **{key: value}))
+        st.selectbox(label, options, options.index(chosen), **mirror, **look)
+    return chosen
 
 
 def switch(label: str, key: str, options: Sequence[str], clears: Sequence[str] = (), **look: Any) -> str:

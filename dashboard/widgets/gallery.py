@@ -15,6 +15,8 @@ from lake.queries.samples import describe, facets
 from pipeline.figures.colours import GREY, colours_of
 from pipeline.figures.notation import assignments, symbol
 
+_LINE_CHARACTERS = 14
+
 _mount = st.components.v2.component(
     "gallery",
     js=(ASSETS / "gallery.js").read_text(encoding="utf-8"),
@@ -88,11 +90,17 @@ def show_gallery(
 
 
 def _lines(study: str, sample: Row) -> list[str]:
-    """Only what varies within the study. Each swept setting gets a line, since a tile is narrow."""
+    """Only what varies within the study. In lines that fit a tile."""
     found = snapshot().read(facets, study)
     traits = [
         sample["system"] * (len(found["systems"]) > 1 and sample["system"] != sample["label"]),
         symbol(sample["variable"]) * (len(found["variables"]) > 1),
         f"{sample['length']:,} values" * (len(found["lengths"]) > 1),
     ]
-    return [*swept_values(sample), " · ".join(filter(None, traits)), ", ".join(flags_of(sample))]
+    lines: list[str] = []
+    for part in filter(None, [*swept_values(sample), *traits, *flags_of(sample)]):
+        if lines and len(lines[-1]) + len(part) <= _LINE_CHARACTERS:
+            lines[-1] += f" · {part}"
+        else:
+            lines.append(part)
+    return lines

@@ -127,7 +127,7 @@ def _show_heading(study: str, sample: Row, votes: list[Row], near_labels: list[s
     ]
     parts += [f"noise {sample['noise']:g}"] * bool(sample["noise"]) + [plain(sample["split"] or "unused")]
     with st.container(horizontal=True, vertical_alignment="center", key="sample-heading"):
-        st.subheader(f"Labelled {tag(label, list(class_colours(study)))}", anchor=False, width="content")
+        st.markdown(f"**Labelled {tag(label, list(class_colours(study)))}**", width="content")
         st.caption(" · ".join([*parts, plain(sample["sample_id"])]))
     if sample["curation"]:
         what = "Excluded" if sample["excluded"] else f"Relabelled from {plain(sample['computed_label'])}"

@@ -24,14 +24,16 @@ def choose_sample() -> tuple[str, Row] | None:
     place = ids.index(address.read("sample") or "").as_py()
     if place < 0 and address.read("sample"):
         raise InputError(f"The study {study!r} has no sample {address.read('sample')!r}.")
-    st.session_state["sample-number"] = (len(ids) // 2 if place < 0 else place) + 1
-    number = st.number_input(
+    number = (len(ids) // 2 if place < 0 else place) + 1
+    st.number_input(
         f"Sample, of {len(ids):,}",
         1,
         len(ids),
-        key="sample-number",
+        number,
         help="In the order of the Dataset page, where each sample also has a link to here.",
-        on_change=lambda: address.write(sample=ids[st.session_state["sample-number"] - 1].as_py()),
+        **address.mirroring(
+            "sample-number", number, lambda typed: address.write(sample=ids[typed - 1].as_py())
+        ),
     )
     sample_id = ids[number - 1].as_py()
     sample = snapshot().read(samples.describe, study, (sample_id,))[sample_id]

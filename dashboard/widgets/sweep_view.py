@@ -33,15 +33,13 @@ def _hold(name: str, values: np.ndarray, value: float, move: Callable[..., None]
     stops = np.unique(values)
     value = float(stops[nearest(stops, value)])
     options = sorted({*stops[:: 1 + len(stops) // _MOST_SLIDER_STOPS].tolist(), value})
-    key = f"held-{name}"
-    st.session_state[key] = value
     st.select_slider(
         plain(symbol(name)),
         options,
+        value,
         format_func=lambda stop: f"{stop + (name == 'start'):.10g}",
-        key=key,
-        on_change=lambda: move(**{name: st.session_state[key]}),
         width=170,
+        **address.mirroring(f"held-{name}", value, lambda stop: move(**{name: stop})),
     )
     return value
 
@@ -101,12 +99,5 @@ def choose_view(source: Source, position: Mapping[str, float], move: Callable[..
 
 def offer_place(name: str, value: float, move: Callable[..., None]) -> None:
     """For a value that a click can't hit. The nearest orbit opens."""
-    key = f"at-{name}"
-    st.session_state[key] = value
-    st.number_input(
-        f"Orbit at {plain(symbol(name))}",
-        format="%.10g",
-        key=key,
-        on_change=lambda: move(**{name: st.session_state[key]}),
-        width=130,
-    )
+    mirror = address.mirroring(f"at-{name}", value, lambda typed: move(**{name: typed}))
+    st.number_input(f"Orbit at {plain(symbol(name))}", value=value, format="%.10g", width=130, **mirror)

@@ -57,8 +57,8 @@ def show_verdict(result: Row, orbit: Row | None) -> None:
                 _opinion("Lyapunov label, from the equations", orbit["regime"], {})
                 st.caption(f"λ₁ = {number(orbit['lambda1'])}; {plain(orbit['reason'])}")
         show_named_values(_facts(result))
-        for note in result["notes"]:
-            st.caption(f":material/info: {plain(note)}")
+        if result["notes"]:
+            st.caption("  \n".join(f":material/info: {plain(note)}" for note in result["notes"]))
 
 
 def show_evidence(figures: Mapping[str, Figure], wide_area: Any) -> None:

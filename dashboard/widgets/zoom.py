@@ -26,9 +26,10 @@ def current() -> Box | None:
 
 
 def _rounded(ends: Sequence[float]) -> list[float]:
-    """To a thousandth of their distance, which is finer than a hand draws."""
+    """To a thousandth of their distance, which is finer than a hand draws; near 0 finer, for a log axis."""
     low, high = sorted(ends)
-    digits = 3 - math.floor(math.log10(high - low)) if high > low else 17
+    size = min(high - low, abs(low) or math.inf)
+    digits = 3 - math.floor(math.log10(size)) if size else 17
     return [round(low, digits), round(high, digits)]
 
 

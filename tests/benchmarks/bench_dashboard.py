@@ -3,7 +3,7 @@
     python -m tests.benchmarks.bench_dashboard [--lake DIR]
 
 DIR holds `lorenz` and `maps`, which are otherwise run first. These are waiting times, so run it on a
-quiet machine. It builds a lake of 100,000 samples, which `--large-lake DIR` keeps for the next run.
+quiet machine. It builds lakes of 100,000 samples, a million orbits and 50 studies, which `--keep DIR` keeps.
 """
 
 import argparse
@@ -12,8 +12,12 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 from playwright.sync_api import expect
 
 import lyapscope
@@ -21,7 +25,17 @@ from tests.benchmarks.timing import report_limit
 from tests.dashboard import browser as web
 
 PAGES = ["Bifurcation", "Explore", "Dataset", "Models", "Mistakes", "Classify", "SQL", "Pipeline", "Overview"]
+PARTS = ["lorenz", "maps", "computations", "samples", "orbits", "studies", "viewers"]
 VIEWERS, REFRESHES = 5, 3
+DRAWN = """() => !document.querySelector('[aria-busy=true], [data-stale=true], [data-testid=stSkeleton]')
+    && ['sweep', 'orbit'].every(key => document.querySelector(`.st-key-chart-${key} .main-svg`))"""
+MAP_STUDY = """name = "{name}"
+    [[sweeps]]
+    system = "henon"
+    parameters.a = {{ from = 0.2, to = 1.4, count = {side} }}
+    parameters.b = {{ from = 0.05, to = 0.35, count = {side} }}
+    iterations = 300
+    trajectories = false"""
 
 
 def study_text(name, values, starts, noise):
@@ -43,26 +57,29 @@ def study_text(name, values, starts, noise):
         {sweeps}"""
 
 
-def seconds_until(page, act, condition):
+def seconds_until(page, act, condition, settled=web.SETTLED):
     """Timed in the page, from the input event to the frame in which the result is there."""
     page.evaluate(
         f"""() => {{
-            window.began = null
-            addEventListener("pointerup", event => window.began = event.timeStamp, {{ capture: true }})
-            const done = {condition}, settled = {web.SETTLED}
-            window.took = new Promise(resolve => {{
-                const look = () => window.began && done() && settled()
-                    ? requestAnimationFrame(() => resolve(performance.now() - window.began))
-                    : requestAnimationFrame(look)
-                look()
-            }})
+            window.began = window.taken = null
+            for (const type of ["pointerup", "change"])
+                addEventListener(type, event => window.began = event.timeStamp, {{ capture: true }})
+            const done = {condition}, settled = {settled}
+            const look = () => window.began && done() && settled()
+                ? requestAnimationFrame(() => window.taken = performance.now() - window.began)
+                : requestAnimationFrame(look)
+            look()
         }}"""
     )
     act()
-    page.evaluate("() => void window.took.then(milliseconds => window.taken = milliseconds)")
-    seconds = page.wait_for_function("() => window.taken").json_value() / 1000
-    page.evaluate("window.taken = null")
-    return seconds
+    return page.wait_for_function("() => window.taken").json_value() / 1000
+
+
+def first_pass_and_whole(page, act, condition):
+    """Explore goes on computing once its diagram and orbit are drawn."""
+    first = seconds_until(page, act, condition, DRAWN)
+    whole = page.wait_for_function(f"() => ({web.SETTLED})() && performance.now() - window.began")
+    return first, whole.json_value() / 1000
 
 
 def changed(page, selector):
@@ -78,9 +95,12 @@ def tab_of(page, title):
     return page.get_by_test_id("stTopNavLink").filter(has_text=title).filter(visible=True).first
 
 
+def is_open(title):
+    return f"() => document.querySelector('h1')?.textContent === {title!r}"
+
+
 def open_page(page, title, link=None):
-    is_open = f"() => document.querySelector('h1')?.textContent === {title!r}"
-    return seconds_until(page, (link or tab_of(page, title)).click, is_open)
+    return seconds_until(page, (link or tab_of(page, title)).click, is_open(title))
 
 
 def pick(page, label, option, selector):
@@ -142,7 +162,11 @@ def time_study(browser, lake, study, page_limit, click_limit):
         first = {
             "Bifurcation": open_page(page, "Bifurcation", page.locator(f".stMain a[href$='={study}']").first)
         }
-        first |= {title: open_page(page, title) for title in PAGES[1:]}
+        first["Explore"], whole = first_pass_and_whole(
+            page, tab_of(page, "Explore").click, is_open("Explore")
+        )
+        print(f"{study}: Explore, until all 251 orbits have replaced its first pass: {whole:.3g} s")
+        first |= {title: open_page(page, title) for title in PAGES[2:]}
         for title in PAGES:
             report_limit(f"{study}: {title}, first since the server started", first[title], page_limit, "s")
             report_limit(f"{study}: {title}, again", open_page(page, title), page_limit, "s")
@@ -155,8 +179,86 @@ def time_study(browser, lake, study, page_limit, click_limit):
 
         page, began = web.new_page(browser), time.perf_counter()
         web.visit(page, f"{server.url}/bifurcation?study={study}")
-        print(f"{study}: Bifurcation in a browser with nothing cached: {time.perf_counter() - began:.3g} s")
+        seconds = time.perf_counter() - began
+        report_limit(f"{study}: Bifurcation in a browser with nothing cached", seconds, page_limit, "s")
         page.context.close()
+
+
+@contextmanager
+def reading_the_overview(browser, lake):
+    with web.serving(lake) as server:
+        page = web.new_page(browser)
+        web.visit(page, server.url)
+        page.wait_for_function("() => window.Plotly")
+        yield page
+        page.context.close()
+
+
+def open_study(page, title, study):
+    if page.locator("h1").inner_text() != "Overview":
+        open_page(page, "Overview")
+    return open_page(page, title, page.locator(f".stMain a[href$='{title.lower()}?study={study}']"))
+
+
+def time_maps(browser, lake):
+    with reading_the_overview(browser, lake) as page:
+        for study in ("forty-thousand", "million"):
+            report_limit(f"{study} orbits: the map", open_study(page, "Bifurcation", study), 2, "s")
+            clicks = [click(page, "sweep", a, 0.2, ".st-key-orbit-card") for a in (0.5, 0.9, 1.3)]
+            report_limit(f"{study} orbits: map to orbit, median of 3", statistics.median(clicks), 0.3, "s")
+            for label, option in (("Colour by", "lambda1"), ("Show", "Diagram")):
+                report_limit(f"{study} orbits: {option}", pick(page, label, option, ".stMain p"), 2, "s")
+
+
+def time_many_studies(browser, lake):
+    with reading_the_overview(browser, lake) as page:
+        for title in (title for title in PAGES if title != "Explore"):
+            report_limit(f"50 studies: {title}", open_page(page, title), 2, "s")
+
+
+def time_computations(browser, lake, folder):
+    """Work that a click asks of a worker; the first of each kind loads its libraries."""
+
+    def report(what, seconds):
+        print(f"{what}: {seconds:.3g} s", flush=True)
+
+    times = np.arange(10**7) / 1000
+    volts = np.sin(70 * times) + np.random.default_rng(0).normal(0, 0.02, len(times))
+    pl.DataFrame({"t": times, "volts": volts}).write_csv(folder / "long.csv", float_precision=4)
+    pl.DataFrame({"t": times, "volts": volts})[:10_000].write_csv(folder / "short.csv", float_precision=4)
+    with reading_the_overview(browser, lake) as page:
+        open_study(page, "Models", "lorenz")
+        open_page(page, "Mistakes")
+        image = "() => document.querySelector('[data-testid=stImage] img')?.src"
+        tiles = page.locator(".st-key-gallery-mistakes .tile")
+        for what, control in (("first", page.get_by_text("Attention")), ("another sample", tiles.nth(1))):
+            differs = f"() => ({image})() !== {page.evaluate(image)!r}"
+            report(f"the ViT's attention, {what}", seconds_until(page, control.click, differs))
+        open_page(page, "Classify")
+        for name, rows in (("short", "10,000"), ("long", "10,000,000")):
+            upload = partial(page.locator("input[type=file]").set_input_files, folder / f"{name}.csv")
+            judged = f"() => document.querySelector('.st-key-verdict')?.textContent.includes('{rows} values')"
+            report(f"an upload of {rows} rows, with its evidence", seconds_until(page, upload, judged))
+            if name == "short":
+                seconds = pick(page, "Also ask a model of the lake", "lorenz/vit", ".st-key-verdict")
+                report("asking the loaded ViT as well", seconds)
+                page.goto(page.url.partition("?")[0])
+                web.settle(page)
+        open_page(page, "Explore")
+        page.get_by_role("combobox", name="System").click()
+        option = page.get_by_role("option", name="chen", exact=True)
+        first, whole = first_pass_and_whole(page, option.click, changed(page, ".st-key-orbit-card"))
+        report("Explore, another system: first pass", first)
+        report("Explore, another system: whole", whole)
+
+
+def lake_of(folder, studies):
+    """`studies` are texts by name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in studies.items():
+        (folder / f"{name}.toml").write_text(text)
+    lyapscope.run(*(folder / f"{name}.toml" for name in studies), lake=folder / "lake", progress=False)
+    return folder / "lake"
 
 
 def view_during_refreshes(browser, folder):
@@ -201,26 +303,35 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--lake", type=Path)
-    parser.add_argument("--large-lake", type=Path)
-    parser.add_argument("--only", choices=["lorenz", "maps", "large", "viewers"], action="append")
+    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--only", choices=PARTS, action="append")
     options = parser.parse_args()
     if not web.find_chromium():
         print("No Chromium on the PATH: skipped.")
         return
     with tempfile.TemporaryDirectory() as name, web.chromium() as browser:
         folder = Path(name)
-        for part in options.only or ["lorenz", "maps", "large", "viewers"]:
+        kept, built_in = options.keep or folder, options.lake or folder / "built-in"
+        for part in options.only or PARTS:
             if part == "viewers":
                 view_during_refreshes(browser, folder)
-            elif part == "large":
-                lake = options.large_lake or folder / "large"
-                (folder / "large.toml").write_text(study_text("large", 500, 20, 0.5))
-                lyapscope.run(folder / "large.toml", lake=lake)
+            elif part == "samples":
+                lake = lake_of(kept / part, {"large": study_text("large", 500, 20, 0.5)})
                 time_study(browser, lake, "large", 2, 2)
+            elif part == "orbits":
+                sides = {"forty-thousand": 200, "million": 1000}
+                studies = {name: MAP_STUDY.format(name=name, side=side) for name, side in sides.items()}
+                time_maps(browser, lake_of(kept / part, studies))
+            elif part == "studies":
+                studies = {f"s{count}": study_text(f"s{count}", count, 2, 0.3) for count in range(20, 70)}
+                time_many_studies(browser, lake_of(kept / part, studies))
             else:
                 if not options.lake:
-                    lyapscope.run(part, lake=folder / "built-in")
-                time_study(browser, options.lake or folder / "built-in", part, 1, 0.3)
+                    lyapscope.run("lorenz", "maps", lake=built_in)
+                if part == "computations":
+                    time_computations(browser, built_in, folder)
+                else:
+                    time_study(browser, built_in, part, 1, 0.3)
 
 
 if __name__ == "__main__":

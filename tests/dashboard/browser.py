@@ -57,6 +57,7 @@ def new_page(browser):
 
 def settle(page):
     page.wait_for_function(SETTLED)
+    assert not page.get_by_text("This page could not be drawn").count()
 
 
 def visit(page, url):

@@ -66,6 +66,23 @@ _STUDIES = {
         [labels]
         rule = "threshold"
     """,
+    "driven": """
+        [systems.driven]
+        equations = { x = "v", v = "-0.3*v + x - x^3 + f*cos(1.2*t)", u = "x - u" }
+        parameters = { f = 0.5 }
+        [[sweeps]]
+        system = "driven"
+        parameters = { f = { from = 0.005, to = 0.5, count = 9, scale = "log" } }
+        start = [1, 0, 0]
+        step = 0.05
+        duration = 100
+        [labels]
+        check_step = false
+        [recordings]
+        folder = "bench"
+        pattern = "r{f}.csv"
+        variable = "v"
+    """,
     "bench": """
         [recordings]
         folder = "bench"
@@ -95,6 +112,7 @@ def varied_lake(small_lake, tmp_path_factory):
 
 @pytest.fixture
 def open_page(monkeypatch):
+    from streamlit import config
     from streamlit.testing.v1 import AppTest
 
     from dashboard.paths import ENTRY_SCRIPT
@@ -102,6 +120,11 @@ def open_page(monkeypatch):
     # Each AppTest would search every installed package for components, which takes longer than a page.
     search = "streamlit.components.v2.component_manager.BidiComponentManager.discover_and_register_components"
     monkeypatch.setattr(search, lambda *_, **__: None)
+
+    # With Keras loaded by other tests, each run would end by clearing it and collecting all garbage.
+    monkeypatch.setattr("streamlit.runtime.scriptrunner.script_runner._clean_problem_modules", lambda: None)
+    for option in ("runner.magicEnabled", "runner.postScriptGC"):  # as in the dashboard's own settings
+        config.set_option(option, False)
 
     def open_page(lake, page, /, **address):
         monkeypatch.setenv("LYAPSCOPE_LAKE", str(lake))

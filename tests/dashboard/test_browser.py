@@ -84,6 +84,18 @@ def ids_of(tiles):
     return {tile.get_attribute("data-sample") for tile in tiles.all()}
 
 
+def is_painted(page, x, y):
+    """Whether the diagram's canvas has a dot here."""
+    return web.chart(page, "sweep").evaluate(
+        """(plot, [x, y]) => {
+            const box = plot.canvas.getBoundingClientRect()
+            const pen = plot.canvas.getContext("2d")
+            return pen.getImageData(x - box.left - 1, y - box.top - 1, 3, 3).data.some(Boolean)
+        }""",
+        web.pixel(page, "sweep", x, y, "yaxis2"),
+    )
+
+
 def download(page, button):
     with page.expect_download() as started:
         button.click()
@@ -131,6 +143,9 @@ def test_box_zoom_recomputes_the_range(page, url):
     )
     web.click_chart(page, "sweep", 3.555, 0)
     expect(page.locator(".st-key-orbit-card")).to_contain_text("period 8")  # from 3.5441 to 3.5644
+    assert is_painted(page, 3.52, 0.5121) and not is_painted(
+        page, 3.51, 0.65
+    )  # of the cycle of 4, and its gap
     page.get_by_role("button", name="Back").click()
     expect(page.get_by_text("Recomputed")).to_have_count(0)
     assert "zoom" not in address(page)
@@ -236,6 +251,15 @@ def test_charts_follow_the_theme_and_the_window(page, url):
         "() => document.querySelector('.st-key-chart-sweep .js-plotly-plot').layout.width < 600"
     )
     page.set_viewport_size(web.LAPTOP)
+
+
+def test_back_leaves_a_page_that_wrote_its_defaults_into_the_address(page, url):
+    web.visit(page, f"{url}/pipeline")
+    page.get_by_test_id("stTopNavLink").filter(has_text="Models").filter(visible=True).first.click()
+    page.wait_for_function("() => location.search.includes('split=')")
+    web.settle(page)
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Pipeline")
 
 
 def test_names_stay_text(page, url):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 import lyapscope
-from dashboard.on_demand.sweeps import Recipe, affordable, coarse, compute_sweep, stretch_of
+from dashboard.on_demand.sweeps import Recipe, affordable, coarse, compute_sweep, over_ranges, stretch_of
 from lake.activity import SCHEDULE, Activity, note_activity
 from lake.manifest import publish, read_manifests, withdraw
 from pipeline.dynamics.batch import Analysis
@@ -113,7 +113,7 @@ def test_every_kind_of_study(open_page, varied_lake, study, filled):
 @pytest.mark.parametrize(
     ("address", "expected"),
     [
-        ({"study": "shapes", "sweep": "2: lorenz", "orbit": "1"}, "orbit of lorenz from (-1, -1, 1)"),
+        ({"study": "shapes", "sweep": "2: lorenz", "orbit": "1"}, "orbit of lorenz from (−1, −1, 1)"),
         ({"study": "shapes", "sweep": "3: lorenz", "orbit": "10_2_0.9"}, "ρ = 10, β = 2, order of z = 0.9"),
         (
             {
@@ -133,14 +133,54 @@ def test_every_kind_of_study(open_page, varied_lake, study, filled):
         ({"study": "flow", "view": "Section"}, "Poincaré section"),
         ({"study": "flow", "view": "Power"}, "Power spectrum"),
         ({"study": "flow", "view": "Portrait"}, "Phase portrait"),
-        ({"study": "paper", "zoom": "20_30_0_0"}, "against the threshold 0.001"),
+        ({"study": "paper", "zoom": "20_30_0_0"}, "above the threshold 0.001"),
         ({"study": "own"}, "Measured: 3 recordings"),
+        ({"study": "driven"}, "maxima of v"),  # which the recordings measure
     ],
 )
 def test_views_of_a_sweep(open_page, varied_lake, address, expected):
     app = open_page(varied_lake, "bifurcation", **address)
     assert not app.error
     assert expected in text(app)
+
+
+def test_the_variables_of_a_stroboscopic_section_are_chosen(open_page, varied_lake):
+    app = open_page(varied_lake, "bifurcation", study="driven", view="Strobe")
+    layout = charts(app.multiselect[0].set_value(["u", "x"]).run())["orbit"]["layout"]
+    assert [layout[axis]["title"]["text"] for axis in ("xaxis", "yaxis")] == ["u", "x"]
+
+
+def test_a_typed_value_opens_the_nearest_orbit_and_a_click_is_not_undone(open_page, varied_lake):
+    app = open_page(varied_lake, "bifurcation", study="flow")
+    assert app.number_input[0].set_value(49).run().number_input[0].value == 50
+    before = app.number_input[0].id
+    app.query_params["orbit"] = "11"
+    assert app.run().number_input[0].value == 11
+    assert app.number_input[0].id != before  # so a late message with 50 in it means nothing
+
+
+def test_a_logarithmic_range_stays_so_when_recomputed():
+    henon = BUILT_IN["henon"].system
+    sweep = Sweep(system="henon", parameters={"a": {"from": 1e-4, "to": 1, "count": 9, "scale": "log"}})
+    grid = over_ranges(sweep, henon, {"a": (0.001, 0.1, 3)}).expand(henon)
+    assert grid.values["a"] == pytest.approx([0.001, 0.01, 0.1])
+
+
+def test_recordings_are_listed_by_parameter(open_page, varied_lake):
+    table = open_page(varied_lake, "bifurcation", study="bench").dataframe[0].value
+    assert table[["Parameter r", "Verdict"]].values.tolist() == [
+        [3.4, "regular"],
+        [3.5, "regular"],
+        [3.9, "chaotic"],
+    ]
+
+
+def test_many_studies_are_paged_and_searched(open_page, scratch_lake):
+    whole = read_manifests(scratch_lake)["flow"]
+    for number in range(11):
+        publish(scratch_lake, replace(whole, study=f"s{number}", tables={"studies": whole.tables["studies"]}))
+    assert text(open_page(scratch_lake, "overview")).count("published") == 9
+    assert text(open_page(scratch_lake, "overview", find="S10")).count("published") == 1
 
 
 def test_models_without_orbits_as_the_detector_has(open_page, scratch_lake):
@@ -201,6 +241,7 @@ def test_a_damaged_link_still_opens(open_page, small_lake, page, junk):
     [
         ({"label": "chaotic", "side": "test"}, "label = 'chaotic' AND split = 'test'"),
         ({"low": "20", "high": "29"}, "params['rho'] IN (20, 23, 26, 29)"),
+        ({"signal": "y"}, "variable = 'y'"),
         ({"flag": "excluded"}, "params['rho'] = 26"),
     ],
 )
