@@ -43,12 +43,12 @@ def latex(system: System, orders: Sequence[float | str] | None = None) -> list[s
     """One line per equation, then one per definition. An order is a number or a parameter's name."""
     lines = []
     for row, (name, terms) in enumerate(system.terms().items()):
-        left = latex_symbol(name)
+        left = _symbol(name)
         if name in system.equations and system.kind == "map":
             left = f"{{{left}}}_{{n+1}}"
         elif name in system.equations:
             order = 1 if orders is None else orders[row]
-            power = latex_symbol(order) if isinstance(order, str) else f"{order:g}"
+            power = _symbol(order) if isinstance(order, str) else f"{order:g}"
             left = rf"\dot{{{left}}}" if order == 1 else f"D^{{{power}}} {left}"
         stack: list[_Piece] = []
         for term in terms:
@@ -65,7 +65,7 @@ def _typeset(system: System, term: Term, parts: list[_Piece]) -> _Piece:
         return _Piece(rf"{digits} \cdot 10^{{{int(power)}}}", _PRODUCT) if power else _Piece(digits, _ATOM)
     if operation == "name":
         indexed = system.kind == "map" and term.text in system.equations
-        return _Piece(f"{{{latex_symbol(term.text)}}}_n" if indexed else latex_symbol(term.text), _ATOM)
+        return _Piece(f"{{{_symbol(term.text)}}}_n" if indexed else _symbol(term.text), _ATOM)
     if operation in _INFIX:
         sign, strength = _INFIX[operation]
         left, right = parts
@@ -85,11 +85,11 @@ def _typeset(system: System, term: Term, parts: list[_Piece]) -> _Piece:
     return _Piece(rf"\operatorname{{{operation}}}\left({arguments}\right)", _ATOM)
 
 
-def latex_symbol(name: str) -> str:
+def _symbol(name: str) -> str:
     """rho, x1 and V_in become a Greek letter and two subscripts."""
     name = spelled(name)
     if parts := re.fullmatch(r"([^\W\d_]+)(?:_([^\W_]+)|(\d+))", name):
-        return f"{latex_symbol(parts[1])}_{{{parts[3] or latex_symbol(parts[2])}}}"
+        return f"{_symbol(parts[1])}_{{{parts[3] or _symbol(parts[2])}}}"
     if re.fullmatch(_GREEK, name):
         return "\\" + name
     return (
