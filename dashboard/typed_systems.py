@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline.dynamics import notation
 from pipeline.dynamics.catalogue import BUILT_IN
+from pipeline.dynamics.constants import read_number
 from pipeline.dynamics.system import System
 from pipeline.errors import InputError
 
@@ -36,7 +37,8 @@ def read_system(text: str, name: str = OWN_NAME) -> System:
 
 
 def read_numbers(text: str, what: str) -> list[float]:
-    values = [notation.read_number(word) for word in re.findall(r"[^\s,()\[\]]+", text)]
+    listed = re.sub(r"^\s*[(\[](.*)[)\]]\s*$", r"\1", text)  # brackets around the whole list
+    values = [read_number(word) for word in re.findall(r"[^\s,]+", listed)]
     if None in values:
         raise InputError(
             f"{what} is {text[:80]!r}; expected numbers with commas between them, such as 0.1, 0.1."

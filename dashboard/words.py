@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
+from pipeline.words import describe_seconds
+
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Links, icons and arrows are made from the text after its escapes are read, so a word joiner breaks them up.
 _RECOGNISED_LATER = re.compile(r":(?=\S)|@|www|[<>~-](?=[-=>])", re.IGNORECASE)
@@ -27,10 +29,6 @@ def with_error(value: float, error: float | None) -> str:
     return f"{value:z.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(values: Iterable[float]) -> str:
     return ", ".join(number(value, 3) for value in values)
 
@@ -39,8 +37,6 @@ def sweep_name(row: Mapping[str, object]) -> str:
     return f"{row['sweep']}: {row['system']}"
 
 
-def duration(seconds: float) -> str:
-    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.1f} s" if 0 < seconds < 10 else f"{max(seconds, 0):.0f} s"
+def time_span(seconds: float) -> str:
+    """For an age or a wait, which may run to days."""
+    return f"{seconds / 86_400:.0f} days" if seconds > 2 * 86_400 else describe_seconds(max(seconds, 0))

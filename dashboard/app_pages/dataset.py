@@ -12,10 +12,10 @@ from dashboard.widgets.gallery import class_colours, page_of, show_gallery
 from dashboard.widgets.sample import open_sample_dialog
 from dashboard.widgets.studies import study_with
 from dashboard.widgets.tables import csv_button
-from dashboard.words import counted
 from lake.queries import samples
 from lake.queries.fetch import Row
 from lake.queries.samples import SampleFilter
+from pipeline.words import counted
 
 PAGE_SIZE = 24
 MOST_POINTS = 6000

@@ -9,10 +9,11 @@ from dashboard.widgets.gallery import class_colours, page_of, show_gallery
 from dashboard.widgets.model_choice import choose_model
 from dashboard.widgets.sample import show_sample
 from dashboard.widgets.tables import csv_button
-from dashboard.words import counted, plain
+from dashboard.words import plain
 from lake.queries import samples
 from lake.queries.fetch import Row
 from lake.queries.votes import placed_votes, ranked_votes
+from pipeline.words import counted
 
 MOST_POINTS = 3000
 

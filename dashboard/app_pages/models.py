@@ -14,11 +14,12 @@ from dashboard.widgets.model_choice import choose_model
 from dashboard.widgets.model_tables import show_classes, show_comparison, show_ranking
 from dashboard.widgets.sample import open_sample_dialog
 from dashboard.widgets.tables import csv_button, show_table
-from dashboard.words import counted, plain
+from dashboard.words import plain
 from lake.queries import scores
 from lake.queries.votes import ranked_votes
 from pipeline.figures.description import Figure
 from pipeline.jobs.figures import scores as figures
+from pipeline.words import counted
 
 CHART_HEIGHT = 330
 CELL_PAGE_SIZE = 9

@@ -7,11 +7,12 @@ from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
 from dashboard.widgets.regimes import show_shares
 from dashboard.widgets.tables import choose_page, show_table
-from dashboard.words import counted, duration, plain
+from dashboard.words import plain, time_span
 from lake.activity import Activity, read_activities
 from lake.manifest import Manifest
 from lake.queries.fetch import Row
 from lake.queries.overview import study_summaries
+from pipeline.words import counted
 
 PAGE_SIZE = 9
 
@@ -49,7 +50,7 @@ def show_study(study: Row, activity: Activity | None) -> None:
         nouns = ("orbit", "sample", "model", "recording")
         facts = [counted(study[f"{noun}s"], noun) for noun in nouns if study[f"{noun}s"]]
         facts += [f"{study[kind]:,} {kind}" for kind in ("excluded", "relabelled") if study[kind]]
-        st.caption(" · ".join([*facts, f"published {duration(time.time() - manifest.published)} ago"]))
+        st.caption(" · ".join([*facts, f"published {time_span(time.time() - manifest.published)} ago"]))
         st.space("stretch")
         with st.container(horizontal=True):
             if study["orbits"] or study["recordings"]:

@@ -8,9 +8,10 @@ from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
 from dashboard.widgets.tables import show_table
-from dashboard.words import counted, duration, plain
+from dashboard.words import plain, time_span
 from lake.activity import SCHEDULE, Activity, read_activities
 from lake.queries.jobs import job_list, stage_times
+from pipeline.words import counted
 
 MOST_FAILURES_SHOWN = 20
 
@@ -18,7 +19,7 @@ MOST_FAILURES_SHOWN = 20
 def show_schedule(schedule: Activity | None) -> None:
     if schedule and schedule.state == "running" and schedule.next_run:
         when = datetime.fromtimestamp(schedule.next_run, UTC)
-        value = f"in {duration(schedule.next_run - time.time())}, at {when:%H:%M} UTC"
+        value = f"in {time_span(schedule.next_run - time.time())}, at {when:%H:%M} UTC"
         hint = f"On {when:%d %B %Y}, by the schedule {plain(schedule.stage)}"
     else:
         value = "Scheduler stopped" if schedule else "None scheduled"
@@ -63,7 +64,7 @@ failures = [(name, cause) for name, cause in current_failures(activities) if stu
 
 with summary:
     st.metric("Jobs", f"{sum(stage['jobs'] for stage in stages):,}", border=True)
-    st.metric("Time in jobs", duration(sum(stage["seconds"] or 0 for stage in stages)), border=True)
+    st.metric("Time in jobs", time_span(sum(stage["seconds"] or 0 for stage in stages)), border=True)
     st.metric("Failures now", len(failures), border=True)
     show_schedule(schedule)
 

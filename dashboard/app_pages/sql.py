@@ -10,9 +10,9 @@ from dashboard.widgets.charts import chart_card
 from dashboard.widgets.messages import explaining_errors
 from dashboard.widgets.tables import show_table
 from dashboard.widgets.waiting import compute
-from dashboard.words import counted
 from lake.queries.examples import EXAMPLES
 from lake.schema import TABLES
+from pipeline.words import counted
 
 LONGEST_QUERY = 20_000  # it goes into the page's address
 

@@ -8,9 +8,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from dashboard.on_demand.worker import Cap, Worker
+from dashboard.on_demand.worker import Cap, Request, Worker
 from pipeline.errors import InputError
 
 WORKERS = 3
@@ -62,8 +63,8 @@ class Pool:
 
     def start(self, cap: Cap, function: Callable[..., Any], *arguments: Any, identity: Any = None) -> Job:
         """`identity` stands for arguments too large to compare at every click."""
-        request = function, arguments
-        key = hashlib.sha256(_pickled(request if identity is None else (function, identity))).digest()
+        request = partial(function, *arguments)
+        key = hashlib.sha256(_pickled((function, arguments if identity is None else identity))).digest()
         with self._lock:
             job = self._jobs.pop(key, None)
             if job is None or job.is_spent():
@@ -80,7 +81,7 @@ class Pool:
         with self._preparing, suppress(InputError):
             if self._prepare and len(self._idle) < _WARM:
                 worker = Worker()
-                worker.call(pickle.dumps((self._prepare, ())), _WARMING, lambda: True)
+                worker.call(self._prepare, _WARMING, lambda: True)
                 self._put_back(worker, self._idle.appendleft)
 
     def _put_back(self, worker: Worker, put: Callable[[Worker], None]) -> None:
@@ -98,13 +99,13 @@ class Pool:
             return worker
         return Worker()
 
-    def _run(self, job: Job, request: Any, cap: Cap) -> None:
+    def _run(self, job: Job, request: Request, cap: Cap) -> None:
         with self._turns:
             try:
                 if job.is_wanted():
                     worker = self._take()
                     try:
-                        answer = worker.call(pickle.dumps(request), cap, job.is_wanted)
+                        answer = worker.call(request, cap, job.is_wanted)
                     finally:
                         self._put_back(worker, self._idle.append)
                     job.size, job.outcome = len(answer), pickle.loads(answer)

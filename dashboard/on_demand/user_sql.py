@@ -30,13 +30,13 @@ def _cast(kind: str) -> str:
 
 def run_query(root: Path, query: str, _lake_version: object) -> tuple[pa.Table, bool]:
     """The result, and whether it was cut short. The version keeps an old result from being reused."""
-    with connect_confined(root, Limits(SECONDS, f"{GIGABYTES}GB")) as connection:
+    with connect_confined(root, Limits(SECONDS, f"{GIGABYTES}GB"), query) as connection:
         with reading(connection, query, "LIMIT 0") as cursor:
             kinds = {name: str(kind) for name, kind, *_ in cursor.description}
         columns = ", ".join(f"#{place}{_cast(kind)}" for place, kind in enumerate(kinds.values(), 1))
         with reading(connection, query, f"SELECT {columns} LIMIT {MOST_ROWS + 1}") as cursor:
             with warnings.catch_warnings(action="ignore"):  # of one more copy of the rows, which are few
-                reader = cursor.to_arrow_reader(_BATCH_ROWS)
+                reader: pa.RecordBatchReader = cursor.to_arrow_reader(_BATCH_ROWS)
             batches, size = [], 0
             for batch in reader:
                 batches.append(batch)

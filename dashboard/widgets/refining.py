@@ -18,9 +18,9 @@ from dashboard.on_demand.sweeps import (
 from dashboard.widgets.sweep_view import View
 from dashboard.widgets.waiting import compute
 from dashboard.widgets.zoom import Box
-from dashboard.words import counted
 from pipeline.errors import InputError
 from pipeline.jobs.figures.sources import Source
+from pipeline.words import counted
 
 _ZOOMED_DIAGRAM, _ZOOMED_MAP = 600, 160  # the most values along an axis
 _WORTH_IT = 1.5  # times as many orbits as the box holds already

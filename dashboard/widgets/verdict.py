@@ -8,9 +8,10 @@ import streamlit as st
 from dashboard.widgets.charts import chart_card
 from dashboard.widgets.regimes import show_shares, tag
 from dashboard.widgets.tables import csv_button, show_named_values, table_of
-from dashboard.words import counted, number, plain
+from dashboard.words import number, plain
 from lake.queries.fetch import Row
 from pipeline.figures.description import Figure
+from pipeline.words import counted
 
 
 def _facts(result: Row) -> dict[str, str]:

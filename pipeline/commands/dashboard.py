@@ -79,9 +79,13 @@ def studies_to_start(root: Path) -> list[str]:
 @contextmanager
 def _serving(root: Path, host: str, port: int | None, browser: bool) -> Iterator[None]:
     """Serve during the block, then until interrupted. The server ends when its standard input closes."""
-    # -P keeps a file in the working directory from being imported in place of ours.
-    command = [sys.executable, "-P", "-m", "dashboard.serving", json.dumps({"host": host, "port": port})]
-    environment = os.environ | {"LYAPSCOPE_LAKE": str(root)}
+    command = [sys.executable, "-m", "dashboard.serving", json.dumps({"host": host, "port": port})]
+    environment = os.environ | {
+        "LYAPSCOPE_LAKE": str(root),
+        "PYTHONSAFEPATH": "1",  # or a file in the working directory could be imported in place of ours
+        "PYTHONWARNINGS": "ignore:resource_tracker",  # it tidies up after the workers, and need not say so
+        "JAX_PLATFORMS": "cpu",  # an accelerator's memory is for training
+    }
     pipe = subprocess.PIPE
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True

@@ -358,7 +358,7 @@ def test_progress_failures_and_the_next_refresh(open_page, scratch_lake):
     app = open_page(scratch_lake, "pipeline")
     assert [(bar.value, bar.text) for bar in app.progress] == [(25, "Running **next**: images")]
     assert [code.value for code in app.code] == ["flow: vit: out of memory", "broken: the disk is full"]
-    assert app.metric[-1].value.startswith("in 5 h")
+    assert app.metric[-1].value.startswith("in 5.0 h")
     assert "the disk is full" in text(open_page(scratch_lake, "overview"))
 
 

@@ -1,6 +1,7 @@
 """The server as a process: where it listens, whom it admits, and when it ends. All on loopback."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -131,7 +132,7 @@ def test_start_serves_while_it_runs_and_stops_quietly(tmp_path):
             time.sleep(0.05)
         children = psutil.Process(server.pid).children(recursive=True)
         server.send_signal(signal.SIGINT)
-        assert "Traceback" not in server.communicate(timeout=120)[1]
+        assert not re.search("Traceback|Warning", server.communicate(timeout=120)[1])
         assert has_ended(children)
     assert studies_to_start(tmp_path / "lake") == ["lorenz", "maps"]
 

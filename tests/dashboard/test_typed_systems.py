@@ -1,3 +1,4 @@
+import math
 import tomllib
 
 import pytest
@@ -95,3 +96,8 @@ def test_any_way_of_sweeping_the_start_can_be_held(name, start, axis, expected):
     system = BUILT_IN[name].system
     held = with_axis(Sweep(system=name, start=start), system, axis, 1.0).expand(system)
     assert held.batch.starts.tolist() == [expected]
+
+
+@pytest.mark.parametrize("text", ["pi/2, sqrt(2)", "(pi/2, sqrt(2))", " [π/2  2^0.5] "])
+def test_a_start_may_hold_formulas(text):
+    assert read_starts(text, BUILT_IN["henon"].system) == pytest.approx([math.pi / 2, math.sqrt(2)])
