@@ -81,7 +81,9 @@ def _gathered(work: Callable[[Any], list[Result]], items: Sequence[Any], process
         return [result for item in items for result in work(item)]
     with process_pool(processes) as pool:
         try:
-            return [result for results in pool.map(work, items, chunksize=2) for result in results]
+            # Not `map`, which cancels its futures on Ctrl-C and so upsets the pool's own shutdown.
+            futures = [pool.submit(work, item) for item in items]
+            return [result for future in futures for result in future.result()]
         except BrokenExecutor:
             raise RunFailed(
                 "A worker process was killed, perhaps for lack of memory. Give fewer files."

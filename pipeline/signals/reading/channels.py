@@ -10,7 +10,8 @@ from pipeline.signals.reading.cells.header import plain, split_unit
 from pipeline.signals.reading.gaps import mark_missing, tidy_gaps
 from pipeline.signals.reading.table import Column, Table, listed
 from pipeline.signals.reading.timing.clocks import Clock, find_clocks, is_time_name
-from pipeline.signals.reading.timing.sampling import Sampling, plan_sampling
+from pipeline.signals.reading.timing.plan import Sampling
+from pipeline.signals.reading.timing.sampling import plan_sampling
 from pipeline.signals.recording import Channel, Recording, Selection
 
 

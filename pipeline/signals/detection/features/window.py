@@ -1,4 +1,4 @@
-"""The numbers that the detector judges a window by. None depends on the signal's scale or offset."""
+"""A window's features: those of its spectrum, returns, peaks and shape, joined with the others."""
 
 from itertools import pairwise
 

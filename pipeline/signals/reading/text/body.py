@@ -1,22 +1,20 @@
-"""Text with one sample a row: where its body starts and ends, and the cells in between."""
+"""Text with one sample a row: where its body starts and ends, and what its columns are called."""
 
 import re
 from collections import Counter
-from itertools import chain, pairwise
-
-import polars as pl
+from itertools import pairwise
 
 from pipeline.errors import InputError
 from pipeline.signals.reading.cells import block
 from pipeline.signals.reading.cells.block import Profile, Row
 from pipeline.signals.reading.cells.columns import typed_columns
 from pipeline.signals.reading.cells.header import column_names, stated_interval
-from pipeline.signals.reading.cells.kinds import COMMENT, MISSING, cell_kind, is_comment
-from pipeline.signals.reading.cells.numerals import may_group_with_points, usual_decimal_mark
+from pipeline.signals.reading.cells.kinds import COMMENT, cell_kind, is_comment
 from pipeline.signals.reading.limits import check_shape
-from pipeline.signals.reading.table import Column, Table
+from pipeline.signals.reading.table import Table
 from pipeline.signals.reading.text import separators
 from pipeline.signals.reading.text.lines import first_lines, last_lines
+from pipeline.signals.reading.text.parsing import text_cells, tidy_columns
 from pipeline.signals.reading.text.separators import SPACES, split_heading, split_line
 from pipeline.words import counted
 
@@ -42,12 +40,12 @@ def read_columns(data: bytes, line_count: int, separator: str, probes: list[Row]
     check_shape(length, width)
 
     names = column_names(headings, width)
-    columns = _tidy_columns(data, separator, preamble, length, body, profile, names)
+    columns = tidy_columns(data, separator, preamble, length, body, profile, names)
     if columns is None:
-        cells = _scan(data, separator, len(preamble), width + 1).head(length)
         # In a single column a blank line is an empty cell, unless every other line is blank.
         blank_is_gap = usual_width == 1 and sum(not line.strip() for line in opening) < len(opening) / 3
-        cells = _without_misfits(_without_asides(cells, blank_is_gap), separator, profile)
+        lines = range(len(preamble), len(preamble) + length)
+        cells = text_cells(data, separator, lines, width, profile, blank_is_gap)
         columns = typed_columns(cells, profile, body, names)
 
     read = max((len(column.values) for column in columns if column.kind != "text"), default=length)
@@ -139,90 +137,6 @@ def _is_cut(last: Row, body: list[Row], profile: Profile) -> bool:
         return False
     endings = {len(row[len(last) - 1].strip().partition(".")[2]) for row in others}
     return len(endings) == 1 and len(last[-1].strip().partition(".")[2]) < endings.pop()
-
-
-def _tidy_columns(
-    data: bytes,
-    separator: str,
-    preamble: list[str],
-    length: int,
-    body: list[Row],
-    profile: Profile,
-    names: list[tuple[str, ...]],
-) -> list[Column] | None:
-    """An instrument's full rows of plain numbers, parsed at full speed. None at the first surprise."""
-    samples = [[row[index] for row in body if index < len(row)] for index in profile.core]
-    if not {"number", "empty"}.issuperset(profile.kinds) or any(map(may_group_with_points, samples)):
-        return None
-    comma = any("," in cell for sample in samples for cell in sample)
-    points_below = comma and data.rfind(b".") > sum(map(len, preamble)) + len(preamble)
-    if points_below or (comma and usual_decimal_mark(chain(*samples)) != ","):
-        return None
-    try:
-        frame = pl.read_csv(
-            data,
-            has_header=False,
-            separator=separator,
-            quote_char=None,
-            skip_lines=len(preamble),
-            n_rows=length,
-            schema={str(index): pl.Float64 for index in range(len(names))},
-            decimal_comma=comma,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    if any(frame.to_series(index).has_nulls() for index in profile.core):
-        return None
-    return [
-        Column(name, "number", frame.drop_in_place(field).to_numpy(), tuple(others))
-        for field, (name, *others) in zip(frame.columns, names, strict=True)
-    ]
-
-
-def _scan(data: bytes, separator: str, first: int, width: int) -> pl.LazyFrame:
-    fields = [f"cell{index}" for index in range(width)]
-    aligned = separator == SPACES
-    quoted = b'"' in data and any(
-        f'{before}"'.encode() in data for before in ("\n", separator, f"{separator} ")
-    )
-    cells = pl.scan_csv(
-        data,
-        has_header=False,
-        separator=separators.NONE if aligned else separator,
-        quote_char='"' if quoted and not aligned else None,
-        skip_lines=first,
-        schema=dict.fromkeys(fields[:1] if aligned else fields, pl.String),
-        encoding="utf8-lossy",
-        truncate_ragged_lines=True,
-        missing_columns="insert",
-        extra_columns="ignore",
-    )
-    if not aligned:
-        return cells.select(pl.all().str.strip_chars(' "')) if quoted else cells
-    words = pl.col(fields[0]).str.extract_all(separators.SPACED_CELL).alias("words")
-    return cells.select(words).select(
-        pl.col("words").list.get(index, null_on_oob=True).str.strip_chars('"').alias(field)
-        for index, field in enumerate(fields)
-    )
-
-
-def _without_asides(cells: pl.LazyFrame, blank_is_gap: bool) -> pl.LazyFrame:
-    first = pl.first().fill_null("")
-    comment = first.str.contains(rf"^\s*{COMMENT}") & ~first.str.contains(rf"^\s*{MISSING}\s*$")
-    blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
-    return cells.filter(~comment if blank_is_gap else ~(comment | blank))
-
-
-def _without_misfits(cells: pl.LazyFrame, separator: str, profile: Profile) -> pl.LazyFrame:
-    """A row whose numbers can't be told apart by column becomes a gap. The last column is a spare.
-
-    A number in the spare means two rows ran together. Between spaces, a short row hides which cell is absent.
-    """
-    *fields, spare = cells.collect_schema().names()
-    fits = pl.col(spare).cast(pl.Float64, strict=False).is_null()
-    if separator == SPACES:
-        fits &= pl.nth(profile.core[-1]).is_not_null()
-    return cells.select(pl.when(fits).then(pl.col(fields)).name.keep())
 
 
 def _shortfall(preamble: list[list[str]], rows: int) -> list[str]:
