@@ -8,7 +8,7 @@ from types import ModuleType
 from pipeline.errors import InputError, unknown
 from pipeline.imaging import kinds
 
-VERSION = 1
+VERSION = 2
 # Each module of `kinds` is a kind: a default `SIZE`, `COLOURS`, and a `draw` that gives indices into them.
 KINDS = tuple(module.name.replace("_", "-") for module in iter_modules(kinds.__path__))
 SMALLEST_SIZE, LARGEST_SIZE = 8, 2048

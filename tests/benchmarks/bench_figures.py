@@ -1,8 +1,10 @@
-"""Figures of million-orbit sweeps and of 100,000 samples. Give a folder to keep the lake for next time."""
+"""Figures and exports of million-orbit sweeps and of 100,000 samples. A given folder keeps the lake."""
 
 import json
+import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -52,6 +54,15 @@ def as_json(figure):
     return json.dumps(to_plotly(figure))
 
 
+def export_seconds(folder, study):
+    """Wall time of the whole command, which draws on several cores."""
+    with tempfile.TemporaryDirectory() as paper:
+        command = [sys.executable, "-m", "pipeline.cli", "export", study, paper, "--lake", folder / "lake"]
+        began = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        return time.perf_counter() - began
+
+
 def main(folder):
     folder.mkdir(exist_ok=True)
     for name, text in STUDIES.items():
@@ -82,6 +93,8 @@ def main(folder):
         figure = drawings[what]()
         peer, ours = (cpu_seconds(partial(build, figure)) for build in (with_graph_objects, as_json))
         report_ratio(f"chart's JSON, {what}", "plotly.graph_objects", peer, ours, 2)
+    for study, limit in (("small", 3), ("line", 10), ("plane", 10), ("samples", 10)):
+        report_limit(f"export {study}", export_seconds(folder, study), limit, "s")
 
 
 if __name__ == "__main__":

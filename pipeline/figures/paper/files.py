@@ -1,5 +1,6 @@
 """A figure as PDF, SVG or PNG, at a journal's column width."""
 
+import gc
 import io
 from collections.abc import Sequence
 from typing import Any
@@ -34,4 +35,7 @@ def to_files(figure: Figure, formats: Sequence[FileFormat], width: Width) -> dic
     """By format. The page is laid out once for all of them."""
     with styled():
         page = compose(figure, width)
-        return {file_format: _saved(page, file_format) for file_format in formats}
+        files = {file_format: _saved(page, file_format) for file_format in formats}
+    del page
+    gc.collect(1)  # a page is a cycle of references, and holds up to 100 MB of pixels
+    return files

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import unicodedata
@@ -56,6 +57,7 @@ class Folder:
         self.draft = path / f".draft-{uuid.uuid4().hex}"
         self.stamps = self._earlier_stamps()
         self.names: dict[str, None] = {}
+        self.subfolders: set[str] = set()
 
     def _earlier_stamps(self) -> set[str]:
         try:
@@ -74,16 +76,17 @@ class Folder:
         return file.is_file() and not file.is_symlink() and _stamp(name, file.read_bytes()) in self.stamps
 
     def _refuse_if_taken(self, name: str) -> None:
-        file = self.path / name
-        if (file.exists() or file.is_symlink()) and not self._is_ours(name):
+        if os.path.lexists(file := f"{self.path}/{name}") and not self._is_ours(name):
             raise InputError(
-                f"{file} is not from an earlier export, or was edited since, so nothing was written. "
+                f"{Path(file)} is not from an earlier export, or was edited since, so nothing was written. "
                 "Move it, or export to another folder."
             )
 
     def add(self, name: str, content: bytes) -> None:
         self._refuse_if_taken(name)
-        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
+        if (subfolder := name.rpartition("/")[0]) not in self.subfolders:
+            (self.draft / subfolder).mkdir(parents=True, exist_ok=True)
+            self.subfolders.add(subfolder)
         (self.draft / name).write_bytes(content)
         self.stamps.add(_stamp(name, content))
         self.names[name] = None
@@ -91,7 +94,8 @@ class Folder:
     def finish(self) -> None:
         for name in self.names:
             self._refuse_if_taken(name)
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        for subfolder in self.subfolders:
+            (self.path / subfolder).mkdir(parents=True, exist_ok=True)
         # First, so that after a crash both old and new files are known as ours.
         replace_json(self.path / LEDGER, {"study": self.study, "files": sorted(self.stamps)})
         for name in self.names:

@@ -19,6 +19,7 @@ from pipeline.jobs.export.folder import Folder, filling
 from pipeline.jobs.export.images import IMAGES, add_images
 from pipeline.jobs.export.methods import methods_text
 from pipeline.jobs.figures.files import figure_file, table_file
+from pipeline.words import counted
 
 _MOST_LATEX_ROWS = 200
 _MOST_WAITING = 30_000_000  # bytes of data, of the figures that are not yet drawn
@@ -48,12 +49,12 @@ def export_study(
         folder.add("methods.txt", methods_text(connection, study).encode())
         if options.images:
             count = add_images(connection, root, folder)
-            say(f"{count:,} images" if count else "The study has no images: add an [images] table to it.")
+            say(counted(count, "image") if count else "The study has no images: add an [images] table to it.")
     if options.images:
         folder.remove_stale(IMAGES)  # a relabelled image must not stay under its old class
     if left := folder.left_over():
         say(
-            f"{len(left):,} files of an earlier export were not made again, and may be out of date: "
+            f"Not made again, so perhaps out of date: {counted(len(left), 'file')} of an earlier export: "
             + ", ".join([*left[:_MOST_NAMED], *["..."] * (len(left) > _MOST_NAMED)])
         )
     return list(folder.names)
