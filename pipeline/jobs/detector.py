@@ -44,7 +44,9 @@ def train_detector(context: Context) -> None:
 
 
 def _corpus_job(source: Source, seed: int) -> Job:
-    entry = entry_name("detector-recordings", digest(VERSION, batch.VERSION, asdict(source), seed))
+    entry = entry_name(
+        "detector-recordings", digest(VERSION, batch.VERSION, batch.ANALYSIS_VERSION, asdict(source), seed)
+    )
     count = source.count * (1 if source.split == "train" else 2 * len(LENGTHS) * len(NOISE_LEVELS))
     return Job(entry, partial(_simulate, source, seed), _SECONDS * count, _BYTES * count, holds_gil=True)
 
