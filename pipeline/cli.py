@@ -16,6 +16,10 @@ from pipeline.errors import InputError, RunFailed
 from pipeline.startup import collect_garbage_rarely
 
 _INTERRUPTED = 130
+_FOR_CHILD_PROCESSES = {
+    "PYTHONSAFEPATH": "1",  # a stray module in the user's folder is not theirs to import
+    "PYTHONWARNINGS": "ignore:resource_tracker",  # it frees what `_leave` leaves, which is no news
+}
 
 app = Typer(
     help="Sweep dynamical systems, label their orbits, train classifiers and explore the results.",
@@ -59,16 +63,25 @@ def _options(
 
 def main() -> None:
     collect_garbage_rarely()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.update(_FOR_CHILD_PROCESSES)
+    stops: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        stops.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     try:
         app(prog_name="lyapscope")
-    except (InputError, LakeError, RunFailed) as error:
-        say(f"Error: {error}")
-        _leave(1)
-    except SystemExit as exit:
-        if exit.code == _INTERRUPTED:
+    except BaseException as error:
+        # Libraries turn an interruption into errors of their own.
+        if stops and not (isinstance(error, SystemExit) and not error.code):
             say("Stopped.")
             _leave(_INTERRUPTED)
+        if isinstance(error, InputError | LakeError | RunFailed):
+            say(f"Error: {error}")
+            _leave(1)
         gc.freeze()  # spares a last search for cycles among the libraries
         raise
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 
 from pipeline.startup import collect_garbage_rarely, keep_pandas_out_of_arrow
 
@@ -34,6 +35,19 @@ def _prepare(parent: int) -> None:
 
 
 @contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it lets the signal through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
 def process_pool(count: int) -> Iterator[Executor]:
     """Its processes end with the block, or with this process if it is killed.
 
@@ -43,6 +57,8 @@ def process_pool(count: int) -> Iterator[Executor]:
 
     pool = ProcessPoolExecutor(count, initializer=_prepare, initargs=(os.getpid(),), env=_ENVIRONMENT)
     try:
+        with _holding_ctrl_c():  # the workers inherit this, until they have loaded enough to ignore it
+            pool.submit(int)
         yield pool
     finally:
         pool.shutdown(kill_workers=True)

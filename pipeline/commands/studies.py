@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from pipeline.commands.options import DryRunOption, LakeOption, SchedulerOption, WorkersOption
 from pipeline.commands.output import print_rows, say
-from pipeline.startup import keep_pandas_out_of_arrow
+from pipeline.startup import keep_freed_memory, keep_pandas_out_of_arrow
 from pipeline.words import counted, describe_seconds, describe_size
 
 if TYPE_CHECKING:
@@ -24,10 +24,10 @@ def run(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Run studies, computing only what the lake is missing."""
+    _prepare_process()
     from lake.root import locate
     from pipeline.jobs import run as runner
 
-    keep_pandas_out_of_arrow()
     if dry_run:
         _print_plan(locate(lake), runner.load_studies(tuple(studies)), workers)
     else:
@@ -44,12 +44,12 @@ def refresh(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Rerun every study that the lake knows, picking up edited study files and new recordings."""
+    _prepare_process()
     from lake.manifest import read_manifests
     from lake.root import locate_existing
     from pipeline.jobs import refresh as refresher
     from pipeline.jobs.run import raise_for_failures
 
-    keep_pandas_out_of_arrow()
     root = locate_existing(lake)
     if dry_run:
         unfrozen = [manifest for manifest in read_manifests(root).values() if not manifest.frozen]
@@ -75,6 +75,11 @@ def new(
     from pipeline.jobs.study.template import write_template
 
     print(f"Wrote {(path := write_template(file))}. Edit it, then: lyapscope run {shlex.quote(str(path))}")
+
+
+def _prepare_process() -> None:
+    keep_freed_memory()
+    keep_pandas_out_of_arrow()
 
 
 def _print_outcomes(outcomes: "list[Outcome]") -> None:

@@ -17,6 +17,7 @@ from pipeline.models.cnns import APPLICATIONS, stock_backbone
 from pipeline.models.inference import frozen_features
 from pipeline.models.network_settings import NetworkSettings
 from pipeline.models.training import train_network
+from pipeline.startup import keep_freed_memory
 from tests.benchmarks.timing import cpu_seconds, report_limit, report_ratio
 from tests.pipeline.models.stock_networks import stock_vit, write_keras_weights
 
@@ -122,5 +123,6 @@ def on_processor(folder):
 
 
 if __name__ == "__main__":
+    keep_freed_memory()  # as the commands do; the stock layers gain from it too
     with tempfile.TemporaryDirectory() as scratch:
         (on_processor if on_cpu() else on_gpu)(Path(scratch))
