@@ -4,10 +4,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+import lyapscope
 from tests.benchmarks.timing import report_limit, report_ratio
 
 COMMAND = [str(Path(sys.executable).with_name("lyapscope"))]
@@ -26,14 +29,36 @@ parameters = { rho = { from = 5, to = 250, count = 100 } }
 order = { from = 0.801, to = 1, count = 50 }
 trajectories = false
 """
+SAMPLES = """name = "{name}"
+[systems.gauss]
+kind = "map"
+equations = {{ x = "exp(-a*x^2) + b" }}
+parameters = {{ a = 6.2, b = -0.5 }}
+[[sweeps]]
+system = "gauss"
+parameters = {{ a = {a}, b = {{ from = -0.8, to = -0.2, count = {count} }} }}
+start = [0.1]
+iterations = 600
+[samples]
+lengths = [200, 500]
+noise = 0.1
+[images]
+size = 64
+[[models]]
+network = "return-map-features"
+"""
 
 
 def timed(*arguments):
-    """Wall seconds and peak memory in GB."""
+    """Wall seconds and peak memory in GB, workers included."""
     began, peak = time.perf_counter(), 0
+    workers, listed = [], began
     process = psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
     while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
+        with suppress(psutil.Error):
+            if time.perf_counter() - listed > 0.5:  # finding them takes milliseconds
+                workers, listed = process.children(), time.perf_counter()
+            peak = max(peak, sum(each.memory_info().rss for each in [process, *workers]))
         time.sleep(0.005)
     assert process.returncode == 0
     return time.perf_counter() - began, peak / 1e9
@@ -56,6 +81,25 @@ def small_commands(folder):
     report_limit("--help", fastest("--help"), 0.5, "s")
     report_limit("a small sql", fastest("sql", "SELECT count(*) FROM orbits", lake), 0.5, "s")
     report_limit("refresh with nothing to do", fastest("refresh", lake), 2, "s")
+    np.savetxt(capture := folder / "x.csv", lyapscope.simulate("lorenz", rho=40.5, order=0.995)["x"])
+    for model in ("lorenz/vit", "maps"):
+        print(f"classify --model {model}: {fastest('classify', capture, '--model', model, lake):.2f} s")
+
+
+def many_samples(folder):
+    lake = f"--lake={folder / 'samples'}"
+    text = SAMPLES.format(name="many", a="{ from = 4, to = 9, count = 100 }", count=500)
+    seconds, memory = timed("run", study(folder, text), lake)
+    report_limit(f"100,000 images and four heads in {seconds:.0f} s, peak memory", memory, 4, "GB")
+    report_limit("  refresh with nothing to do", fastest("refresh", lake), 2, "s")
+
+
+def many_studies(folder):
+    lake = f"--lake={folder / 'studies'}"
+    files = [study(folder, SAMPLES.format(name=f"s{n}", a=5 + n / 20, count=40)) for n in range(50)]
+    print(f"50 small studies: {timed('run', *files, lake)[0]:.0f} s")
+    report_limit("  a small sql", fastest("sql", "SELECT count(*) FROM orbits", lake), 0.5, "s")
+    report_limit("  refresh with nothing to do", fastest("refresh", lake), 2, "s")
 
 
 def million_orbits(folder):
@@ -64,6 +108,10 @@ def million_orbits(folder):
     report_limit(f"a million Henon orbits in {seconds:.0f} s, peak memory", memory, 2, "GB")
     query = "SELECT regime, avg(lambda1) FROM orbits WHERE params['a'] > 1 GROUP BY ALL"
     report_limit("  a query over them", fastest("sql", query, lake), 2, "s")
+    for file_format in ("csv", "json"):
+        print(
+            f"  all of them as {file_format}: {timed('sql', 'FROM orbits', '--format', file_format, lake)[0]:.1f} s"
+        )
     report_limit("  refresh with nothing to do", fastest("refresh", lake), 2, "s")
 
 
@@ -88,7 +136,8 @@ def two_workers(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small_commands, million_orbits, chaos_map, two_workers)}
+    everything = small_commands, many_samples, many_studies, million_orbits, chaos_map, two_workers
+    parts = {part.__name__: part for part in everything}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
