@@ -8,6 +8,7 @@ from dashboard.on_demand.sweeps import (
     affordable,
     coarse,
     compute_sweep,
+    is_instant,
     over_ranges,
     stretch_of,
 )
@@ -17,7 +18,7 @@ from dashboard.widgets.equations import show_equations
 from dashboard.widgets.range_form import ask_ranges
 from dashboard.widgets.sweep import show_sweep
 from dashboard.widgets.system_form import choose_system
-from dashboard.widgets.waiting import comes_at_once, compute
+from dashboard.widgets.waiting import compute
 from pipeline.jobs.figures.sweeps import MOST_OVERLAID
 
 
@@ -27,12 +28,13 @@ def counts(ranges: Ranges) -> str:
 
 def show_live_sweep(recipe: Recipe, ranges: Ranges) -> None:
     """A coarse pass is drawn while the rest is computed."""
-    was_coarse = st.session_state.pop("refined", False)
     shown = coarse(recipe, ranges, MOST_OVERLAID + 1)  # fewer values would be drawn as a list
     with st.container():
         source = compute("Sweeping", compute_sweep, recipe, shown)
-        preview = affordable(recipe, ranges, stretch_of(source))
-        if was_coarse or zoom.current() or comes_at_once(compute_sweep, recipe, preview):
+        stretch = stretch_of(source)
+        preview = affordable(recipe, ranges, stretch)
+        is_known = st.session_state.get("refined") == (recipe, preview)
+        if is_known or zoom.current() or is_instant(recipe, preview, stretch):
             shown, source = preview, compute("Sweeping", compute_sweep, recipe, preview)
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     show_sweep(source, replace(recipe, sweep=over_ranges(recipe.sweep, recipe.system, shown)), controls)
@@ -40,7 +42,7 @@ def show_live_sweep(recipe: Recipe, ranges: Ranges) -> None:
         if shown != preview:
             st.caption(f"A first pass, at {counts(shown)} values.", width="content")
             compute(f"Refining to {counts(preview)} values", compute_sweep, recipe, preview)
-            st.session_state["refined"] = True
+            st.session_state["refined"] = recipe, preview
             st.rerun()
         if preview != ranges:
             st.caption(

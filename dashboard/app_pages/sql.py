@@ -70,7 +70,7 @@ with editor, explaining_errors():
         170,
         LONGEST_QUERY,
         label_visibility="collapsed",
-        **address.bound("query"),
+        **address.kept("query"),
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Run", type="primary", icon=":material/play_arrow:")  # leaving the text box sends it

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.dynamics.batch import Analysis, Batch
+from pipeline.dynamics.batch import Analysis
 from pipeline.dynamics.cost import estimate_seconds
 from pipeline.dynamics.sweep import Sweep
 from pipeline.dynamics.system import System
@@ -18,7 +18,7 @@ Ranges = Mapping[str, tuple[float, float, int]]  # by axis: from, to, and the mo
 
 _FIRST_PASS_ORBITS = 32
 _THREADS = 2
-_AIMED_SECONDS, _MOST_SECONDS = 6, 60  # of CPU time
+_INSTANT_SECONDS, _AIMED_SECONDS, _MOST_SECONDS = 0.4, 6, 60  # of CPU time
 _FEWEST_VALUES = 12  # along an axis
 _MOST_ORBITS = 40_000
 _NARROWEST = 1e-11  # of a range, as a share of its ends
@@ -61,16 +61,27 @@ def over_ranges(sweep: Sweep, system: System, ranges: Ranges) -> Sweep:
     return sweep
 
 
-def _corners_of(recipe: Recipe, ranges: Ranges) -> Batch:
-    """The orbits at the ends of the ranges."""
+def _orbits_and_seconds(recipe: Recipe, ranges: Ranges, stretch: float) -> tuple[float, float]:
+    """At each point of the ranges. Estimated and not timed, so that a link gives everyone the same values."""
     ends = {axis: (first, last, 2) for axis, (first, last, _) in ranges.items()}
-    return over_ranges(recipe.sweep, recipe.system, ends).expand(recipe.system).batch
+    corners = over_ranges(recipe.sweep, recipe.system, ends).expand(recipe.system).batch
+    orbits = len(corners) / 2 ** len(ranges)
+    seconds = orbits * estimate_seconds(corners, replace(recipe.analysis, converge=False))
+    return orbits, seconds * (stretch if recipe.analysis.converge else 1)
+
+
+def points_in(ranges: Ranges) -> int:
+    return math.prod(count for _, _, count in ranges.values())
+
+
+def is_instant(recipe: Recipe, ranges: Ranges, stretch: float) -> bool:
+    return _orbits_and_seconds(recipe, ranges, stretch)[1] * points_in(ranges) < _INSTANT_SECONDS
 
 
 def coarse(recipe: Recipe, ranges: Ranges, fewest: int = 3) -> Ranges:
     """The ranges of a first pass, which shows the outline and tells how long the rest will take."""
     affordable(recipe, ranges, 1)  # refuses what is too long at best
-    orbits_each = len(_corners_of(recipe, ranges)) / 2 ** len(ranges)
+    orbits_each, _ = _orbits_and_seconds(recipe, ranges, 1)
     most = max(int((_FIRST_PASS_ORBITS / orbits_each) ** (1 / max(len(ranges), 1))), fewest)
     return {axis: (first, last, min(count, most)) for axis, (first, last, count) in ranges.items()}
 
@@ -82,21 +93,15 @@ def stretch_of(computed: ComputedSweep) -> float:
 
 
 def affordable(recipe: Recipe, ranges: Ranges, stretch: float = 3) -> Ranges:
-    """The ranges with as many values as take a few seconds. Axes not among them stay whole.
-
-    Estimated and not timed, so that a link gives everyone the same values.
-    """
-    corners = _corners_of(recipe, ranges)
-    orbits_each = len(corners) / 2 ** len(ranges)
-    seconds_each = orbits_each * estimate_seconds(corners, replace(recipe.analysis, converge=False))
-    seconds_each *= stretch if recipe.analysis.converge else 1
+    """The ranges with as many values as take a few seconds. Axes not among them stay whole."""
+    orbits_each, seconds_each = _orbits_and_seconds(recipe, ranges, stretch)
     points = min(_AIMED_SECONDS / seconds_each, _MOST_ORBITS / orbits_each)
-    share = (points / math.prod(count for _, _, count in ranges.values())) ** (1 / max(len(ranges), 1))
+    share = (points / points_in(ranges)) ** (1 / max(len(ranges), 1))
     thinned = {
         axis: (first, last, min(count, max(int(count * share), _FEWEST_VALUES)))
         for axis, (first, last, count) in ranges.items()
     }
-    if (seconds := seconds_each * math.prod(count for _, _, count in thinned.values())) > _MOST_SECONDS:
+    if (seconds := seconds_each * points_in(thinned)) > _MOST_SECONDS:
         raise InputError(
             f"Even a coarse sweep would take about {seconds:,.0f} s, and the dashboard's limit is "
             f"{_MOST_SECONDS} s. Shorten the orbits, or put the sweep in a study and use `lyapscope run`."

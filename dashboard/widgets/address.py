@@ -21,6 +21,11 @@ def bound(key: str, clears: Sequence[str] = ()) -> dict[str, Any]:
     return {"key": key, "bind": "query-params", "on_change": on_change}
 
 
+def kept(key: str, clears: Sequence[str] = ()) -> dict[str, Any]:
+    """As `bound`, for typed work: it outlasts an error that hides the widget, and a visit elsewhere."""
+    return bound(key, clears) | {"persist_state": "session"}
+
+
 def mirroring(name: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
     """The keywords of a widget that shows a `value` which something else may move, such as a click.
 
@@ -29,7 +34,12 @@ def mirroring(name: str, value: Any, on_change: Callable[[Any], None]) -> dict[s
     key = st.session_state.get(f"mirror-{name}")
     if key is None or st.session_state.get(key) != value:
         key = st.session_state[f"mirror-{name}"] = f"{name}-{uuid4().hex}"
-    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+    def report() -> None:
+        if st.session_state[key] != value:  # Streamlit may also call back after a run that was cut short
+            on_change(st.session_state[key])
+
+    return {"key": key, "on_change": report}
 
 
 def choose(

@@ -1,7 +1,9 @@
 """Telling the viewer what went wrong, or what is not there yet."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import streamlit as st
 
@@ -37,12 +39,13 @@ def show_empty_lake() -> None:
             icon=":material/hourglass:",
         )
         return
+    root = snapshot().root
+    lake = "" if root == Path("lyapscope-data").resolve() else f" --lake {shlex.quote(str(root))}"
     with st.card("This lake has no results yet", icon=":material/rocket_launch:", height="content"):
         st.markdown("Run a built-in study, or one of your own. The pages fill in as results are published.")
         st.code(
-            "lyapscope run lorenz maps      # both papers' data and models\n"
-            "lyapscope new jerk.toml        # a study file to edit\n"
-            "lyapscope run jerk.toml",
+            f"lyapscope run lorenz maps{lake}\nlyapscope new jerk.toml  # a study file to edit\n"
+            f"lyapscope run jerk.toml{lake}",
             language="bash",
         )
         st.caption("Explore and Classify work without any results.")

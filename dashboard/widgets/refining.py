@@ -12,6 +12,7 @@ from dashboard.on_demand.sweeps import (
     affordable,
     coarse,
     compute_sweep,
+    points_in,
     stretch_of,
     with_axis,
 )
@@ -43,11 +44,7 @@ def _finer(
             ranges[name] = (low, high, _ZOOMED_MAP if view.y else _ZOOMED_DIAGRAM)
             known *= int(np.count_nonzero((low <= values) & (values <= high)))
     thinned = thin(recipe, ranges)
-    return (
-        (recipe, thinned)
-        if math.prod(count for _, _, count in thinned.values()) > _WORTH_IT * known
-        else None
-    )
+    return (recipe, thinned) if points_in(thinned) > _WORTH_IT * known else None
 
 
 def _within_budget(recipe: Recipe, ranges: Ranges) -> Ranges:

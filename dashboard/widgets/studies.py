@@ -6,6 +6,7 @@ from dashboard.snapshot import snapshot
 from dashboard.widgets import address
 from dashboard.widgets.messages import show_empty_lake
 from dashboard.words import plain
+from lake.activity import read_activities
 
 _MOST_OFFERED = 6
 
@@ -43,13 +44,17 @@ def study_with(table: str, what: str, remedy: str) -> str:
     study, others = st.session_state["chosen_study"], studies_with(table)
     if study in others:
         return study
-    if snapshot().manifests[study].finished:
-        st.info(f"**{plain(study)}** has no {what}. {remedy}", icon=":material/info:")
-    else:
-        st.info(
-            f"**{plain(study)}** has no {what} yet. They appear here when its run gets that far.",
-            icon=":material/hourglass:",
-        )
+    manifest, activity = snapshot().manifests[study], read_activities(snapshot().root).get(study)
+    if activity and activity.state == "running":
+        remedy = "It is running, and this page fills in by itself."
+    elif manifest.failures:
+        remedy = "Some of its jobs failed; the Pipeline page gives the causes."
+    elif not manifest.finished:
+        remedy = "Its run was cut short; `lyapscope refresh` finishes it."
+    st.info(
+        f"**{plain(study)}** has no {what}{' yet' * (not manifest.finished)}. {remedy}",
+        icon=":material/info:",
+    )
     with st.container(horizontal=True):
         for other in others[:_MOST_OFFERED]:
             st.button(

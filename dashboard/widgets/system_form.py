@@ -35,7 +35,7 @@ class SystemForm:
         return BUILT_IN[self.name].sweep if self.name in BUILT_IN else _OWN_SWEEP
 
     def field(self, key: str) -> dict[str, Any]:
-        return address.bound(f"{self.name}.{key}", ["zoom"])
+        return address.kept(f"{self.name}.{key}", ["zoom"])
 
     def ask_equations(self) -> System:
         built_in = BUILT_IN.get(self.name)
@@ -83,5 +83,5 @@ class SystemForm:
 
 
 def choose_system() -> SystemForm:
-    name = st.selectbox("System", [*BUILT_IN, _OWN], **address.bound("system", address.WITHIN_A_SWEEP))
+    name = st.selectbox("System", [*BUILT_IN, _OWN], **address.kept("system", address.WITHIN_A_SWEEP))
     return SystemForm(OWN_NAME if name == _OWN else name)

@@ -25,10 +25,5 @@ def compute(
         return outcome_of(start, lambda: st.session_state.get("snapshot"))
 
 
-def comes_at_once(function: Callable[..., Any], *arguments: Any) -> bool:
-    """Starts the work, which `compute` can then wait for."""
-    return pool.start(ANALYSIS, function, *arguments).wait()
-
-
 def compute_for_download(function: Callable[..., Result], *arguments: Any) -> Result:
     return outcome_of(partial(pool.start, ANALYSIS, function, *arguments))

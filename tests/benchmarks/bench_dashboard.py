@@ -27,7 +27,8 @@ from tests.dashboard import browser as web
 PAGES = ["Bifurcation", "Explore", "Dataset", "Models", "Mistakes", "Classify", "SQL", "Pipeline", "Overview"]
 PARTS = ["lorenz", "maps", "computations", "samples", "orbits", "studies", "viewers"]
 VIEWERS, REFRESHES = 5, 3
-DRAWN = """() => !document.querySelector('[aria-busy=true], [data-stale=true], [data-testid=stSkeleton]')
+DRAWN = """() => ![...document.querySelectorAll('[aria-busy=true], [data-stale=true]')]
+        .some(element => element.checkVisibility())
     && ['sweep', 'orbit'].every(key => document.querySelector(`.st-key-chart-${key} .main-svg`))"""
 MAP_STUDY = """name = "{name}"
     [[sweeps]]

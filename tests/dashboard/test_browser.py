@@ -229,6 +229,11 @@ def test_a_query_its_chart_and_its_download(page, url):
 def test_typed_equations_to_study_file(page, url):
     web.visit(page, f"{url}/explore?system=logistic&view=Convergence")
     box = page.get_by_role("textbox", name="Equations")
+    page.get_by_role("textbox", name="Start").fill("0.25")
+    box.fill("u(n+1) = a*u*(1 - u")  # which hides the other fields, but must not reset them
+    box.press("Control+Enter")
+    expect(page.get_by_test_id("stAlertContentError")).to_be_visible()
+    web.settle(page)
     box.fill("u(n+1) = a*u*(1 - u)\na = 3.2")
     box.press("Control+Enter")
     expect(web.chart(page, "sweep")).to_contain_text("iterates of u")
@@ -237,6 +242,7 @@ def test_typed_equations_to_study_file(page, url):
     web.settle(page)
     study = tomllib.loads(download(page, page.get_by_role("button", name="study file")).decode())
     assert study["systems"]["my-system"]["equations"] == {"u": "a*u*(1 - u)"}
+    assert study["sweeps"][0]["start"] == [0.25] and address(page)["logistic.start"] == "0.25"
 
 
 def test_charts_follow_the_theme_and_the_window(page, url):

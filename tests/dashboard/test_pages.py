@@ -67,7 +67,7 @@ def scratch_lake(small_lake, tmp_path):
 
 @pytest.mark.parametrize("page", LAKE_PAGES)
 def test_an_empty_lake_says_what_to_run(open_page, tmp_path, page):
-    assert "lyapscope run lorenz" in text(open_page(tmp_path / "none", page))
+    assert "lyapscope run lorenz maps --lake " in text(open_page(tmp_path / "none", page))
     assert not (tmp_path / "none").exists()
 
 
@@ -313,6 +313,15 @@ def test_explore_explains_a_wrong_equation_and_caps_its_work(open_page, tmp_path
     assert "The study file has all 241 × 5000" in text(app)
 
 
+def test_explore_replaces_its_first_pass_with_the_whole_sweep(open_page, tmp_path, monkeypatch):
+    shapes = []
+    monkeypatch.setattr("dashboard.on_demand.sweeps._INSTANT_SECONDS", 0)
+    monkeypatch.setattr("dashboard.widgets.sweep.show_sweep", lambda source, *_: shapes.append(source.shape))
+    app = open_page(tmp_path, "explore", system="henon").run()
+    assert shapes == [(32,), (241,), (241,)]
+    assert "first pass" not in text(app)
+
+
 def test_the_budget_counts_how_far_short_orbits_are_followed():
     duffing = BUILT_IN["duffing"]
     sweep = Sweep(system="duffing", order=duffing.sweep["order"], start=[0.2, 0.1], duration=20)
@@ -360,6 +369,9 @@ def test_progress_failures_and_the_next_refresh(open_page, scratch_lake):
     assert [code.value for code in app.code] == ["flow: vit: out of memory", "broken: the disk is full"]
     assert app.metric[-1].value.startswith("in 5.0 h")
     assert "the disk is full" in text(open_page(scratch_lake, "overview"))
+    failed = read_manifests(scratch_lake)["flow"]
+    publish(scratch_lake, replace(failed, tables=failed.tables | {"metrics": {}}))
+    assert "has no models. Some of its jobs failed" in text(open_page(scratch_lake, "models"))
 
 
 def test_a_damaged_lake_gives_one_message(open_page, scratch_lake):

@@ -1,5 +1,7 @@
 import math
+import re
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -101,3 +103,10 @@ def test_any_way_of_sweeping_the_start_can_be_held(name, start, axis, expected):
 @pytest.mark.parametrize("text", ["pi/2, sqrt(2)", "(pi/2, sqrt(2))", " [π/2  2^0.5] "])
 def test_a_start_may_hold_formulas(text):
     assert read_starts(text, BUILT_IN["henon"].system) == pytest.approx([math.pi / 2, math.sqrt(2)])
+
+
+def test_the_manuals_example():
+    manual = (Path(__file__).parents[2] / "docs/dashboard.md").read_text(encoding="utf-8")
+    system = read_system(re.search(r"(?s)```text\n(.*?)```", manual)[1])
+    assert (system.variables, system.parameters) == (("x", "y", "z"), {"a": 0.6, "b": 8 / 3})
+    assert len(read_starts(re.search(r"starts, such as `(.*?)`", manual)[1], system)) == 2
