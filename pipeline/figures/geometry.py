@@ -81,7 +81,7 @@ def colour_stops(heatmap: Heatmap) -> tuple[float, float, list[tuple[float, str]
         positions = np.interp(positions, [0, 0.5, 1], [0, low / (low - high), 1])
     else:
         low, high = float(finite.min()), float(finite.max())
-        high += high == low
+        high += (high == low) * max(1, abs(high))
     return low, high, list(zip(positions.tolist(), colours, strict=True))
 
 

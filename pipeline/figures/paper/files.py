@@ -35,7 +35,7 @@ def to_files(figure: Figure, formats: Sequence[FileFormat], width: Width) -> dic
     """By format. The page is laid out once for all of them."""
     with styled():
         page = compose(figure, width)
-        files = {file_format: _saved(page, file_format) for file_format in formats}
+        files: dict[str, bytes] = {file_format: _saved(page, file_format) for file_format in formats}
     del page
     gc.collect(1)  # a page is a cycle of references, and holds up to 100 MB of pixels
     return files

@@ -17,6 +17,7 @@ INCH = 72
 TEXT, LABEL = 7, 8  # font sizes
 TICK = 2.5  # its length, and the gap to its text
 KEY_LENGTH, KEY_GAP, COLUMN_GAP, ROW_GAP = 1.7, 0.4, 1.0, 0.25  # of a legend, in font sizes
+_SHORTEST_LINE, _LONGEST_TEXT = 8, 120  # characters
 
 _STYLE: Any = {
     "text.parse_math": False,
@@ -62,7 +63,9 @@ def width_of(text: str, size: float = TEXT) -> float:
 
 def fitted(text: str, room: float, size: float = TEXT) -> str:
     """In as many lines as it needs."""
-    for characters in range(len(text), 8, -1):
-        if width_of(lines := textwrap.fill(text, characters), size) <= room:
-            return lines
-    return textwrap.fill(text, 8) if text[8:] else text
+    lines = text = text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
+    characters = len(text)
+    while characters > _SHORTEST_LINE and (width := width_of(lines, size)) > room:
+        characters = max(_SHORTEST_LINE, min(characters - 1, int(characters * room / width)))
+        lines = textwrap.fill(text, characters)
+    return lines

@@ -157,7 +157,7 @@ def test_no_label_runs_off_the_page(reach):
 @pytest.mark.parametrize("width", ["single", "double"])
 @pytest.mark.parametrize("case", ["names", "narrow", "tiny", "solid", "matrix"])
 def test_awkward_text_stays_on_the_page(case, width):
-    long = "a_very_long_name_" * 5
+    long = "a_very_long_name_" * 200
     figure = {
         "names": Figure(Axis(long), [Panel(Axis(long), [Line(X, X, long), Line(X, X, "W" * 60)], 0.3)]),
         "narrow": Figure(Axis("a"), [Panel(Axis("x"), [Line(-3.8 + X * 1e-4, 8 + X * 1e-12)])]),
