@@ -109,9 +109,8 @@ def million_orbits(folder):
     query = "SELECT regime, avg(lambda1) FROM orbits WHERE params['a'] > 1 GROUP BY ALL"
     report_limit("  a query over them", fastest("sql", query, lake), 2, "s")
     for file_format in ("csv", "json"):
-        print(
-            f"  all of them as {file_format}: {timed('sql', 'FROM orbits', '--format', file_format, lake)[0]:.1f} s"
-        )
+        seconds, _ = timed("sql", "FROM orbits", "--format", file_format, lake)
+        print(f"  all of them as {file_format}: {seconds:.1f} s")
     report_limit("  refresh with nothing to do", fastest("refresh", lake), 2, "s")
 
 

@@ -16,6 +16,8 @@ from pipeline.signals.reading.text.body import read_columns
 from pipeline.signals.reading.text.lines import first_lines, probe_lines
 from pipeline.signals.reading.text.separators import SPACES, split_line
 
+_HEADING_BYTES = 8192
+_QUOTED_CELL = re.compile(rb'(?<![^,;\t\n])"(?:[^"]|""){0,200}"(?![^,;\t\r\n])')
 # How a line shows that its numbers aren't plainly separated, and the substitution that parts them.
 _REPAIRS = (
     # A minus sign fills the last space of a fixed-width field.
@@ -27,7 +29,7 @@ _REPAIRS = (
 
 def read_text(data: bytes) -> Table:
     """`data` is as `as_utf8` gives it."""
-    data = _without_brackets(data)
+    data = _without_brackets(_with_headings_unwrapped(data))
     line_count = data.count(b"\n") + (not data.endswith(b"\n"))
     probes = [line for line in probe_lines(data, line_count) if line.strip() and not is_comment(line)]
     if not probes:
@@ -44,6 +46,17 @@ def read_text(data: bytes) -> Table:
     if block.holds_signals_in_rows(line_count - sum(map(is_comment, head)), max(map(len, rows))):
         return _read_rows(data, separator)
     return read_columns(data, line_count, separator, rows)
+
+
+def _with_headings_unwrapped(data: bytes) -> bytes:
+    """A spreadsheet quotes a heading with a line break in it, as between a name and its unit."""
+
+    def unwrapped(cell: re.Match[bytes]) -> bytes:
+        return re.sub(rb"\s*\n\s*", b" ", cell[0])
+
+    head = data[:_HEADING_BYTES]
+    joined = _QUOTED_CELL.sub(unwrapped, head)
+    return data if joined == head else joined + data[_HEADING_BYTES:]
 
 
 def _without_brackets(data: bytes) -> bytes:

@@ -183,6 +183,13 @@ def test_a_first_row_with_no_time_leaves_the_time_column_one(cell):
     assert (channel.dt, channel.values.tolist()) == (0.001, X[1:].tolist())
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_heading_may_wrap(line_end):
+    text = '"Time\n(s)","Voltage\n(V)"\n' + "".join(f"{n / 10},{x}\n" for n, x in enumerate(X))
+    wrapped, plain = only(text.replace("\n", line_end)), only(text.replace("\n(", " ("))
+    assert (wrapped.name, wrapped.dt) == (plain.name, plain.dt) == ("Voltage (V)", pytest.approx(0.1))
+
+
 def test_a_damaged_first_row_is_no_header():
     channel = only("t,site,x\n" + rows("{t},North,{x}", ["about 4", *X[1:]]))
     assert (channel.name, channel.values.tolist()) == ("x", X[1:].tolist())
