@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import streamlit as st
@@ -18,12 +19,24 @@ from dashboard.widgets.equations import show_equations
 from dashboard.widgets.range_form import ask_ranges
 from dashboard.widgets.sweep import show_sweep
 from dashboard.widgets.system_form import choose_system
-from dashboard.widgets.waiting import compute
+from dashboard.widgets.waiting import compute, wait_for
+from pipeline.errors import InputError
 from pipeline.jobs.figures.sweeps import MOST_OVERLAID
 
 
 def counts(ranges: Ranges) -> str:
     return " × ".join(str(count) for _, _, count in ranges.values())
+
+
+@st.fragment(run_every=0.1)
+def refine(recipe: Recipe, shown: Ranges, preview: Ranges) -> None:
+    """Waits in a run of its own, since remains of the last page stay on screen until the page's run ends."""
+    st.caption(f"A first pass, at {counts(shown)} values. Refining to {counts(preview)}…")
+    if not st.session_state.pop("first_pass_is_drawing", False):
+        with suppress(InputError):  # the page's own run explains it
+            wait_for(compute_sweep, recipe, preview)
+        st.session_state["refined"] = recipe, preview
+        st.rerun()
 
 
 def show_live_sweep(recipe: Recipe, ranges: Ranges) -> None:
@@ -40,10 +53,8 @@ def show_live_sweep(recipe: Recipe, ranges: Ranges) -> None:
     show_sweep(source, replace(recipe, sweep=over_ranges(recipe.sweep, recipe.system, shown)), controls)
     with controls:
         if shown != preview:
-            st.caption(f"A first pass, at {counts(shown)} values.", width="content")
-            compute(f"Refining to {counts(preview)} values", compute_sweep, recipe, preview)
-            st.session_state["refined"] = recipe, preview
-            st.rerun()
+            st.session_state["first_pass_is_drawing"] = True
+            refine(recipe, shown, preview)
         if preview != ranges:
             st.caption(
                 f"To keep it quick, this preview has {counts(preview)} values. "

@@ -16,13 +16,18 @@ ANALYSIS = Cap(90, 4, "Ask for less here, or put it in a study and use `lyapscop
 pool = Pool()
 
 
-def compute(
-    doing: str, function: Callable[..., Result], *arguments: Any, cap: Cap = ANALYSIS, identity: Any = None
+def wait_for(
+    function: Callable[..., Result], *arguments: Any, cap: Cap = ANALYSIS, identity: Any = None
 ) -> Result:
     start = partial(pool.start, cap, function, *arguments, identity=identity)
+    # Touching the session lets Streamlit end this run if the viewer has moved on.
+    return outcome_of(start, lambda: st.session_state.get("snapshot"))
+
+
+def compute(doing: str, function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    """`wait_for`, under a spinner."""
     with st.spinner(f"{doing}…", show_time=True):
-        # Touching the session lets Streamlit end this run if the viewer has moved on.
-        return outcome_of(start, lambda: st.session_state.get("snapshot"))
+        return wait_for(function, *arguments, **options)
 
 
 def compute_for_download(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -18,6 +18,7 @@ from lake.manifest import read_manifests
 from lake.root import locate
 from pipeline.commands.options import LakeOption
 from pipeline.errors import InputError, RunFailed
+from pipeline.startup import keep_freed_memory
 
 FIRST_STUDIES = ("lorenz", "maps")
 
@@ -52,6 +53,7 @@ def start(
     browser: BrowserOption = True,
 ) -> None:
     """Open the dashboard; on an empty lake, run the lorenz and maps studies meanwhile."""
+    keep_freed_memory()
     root = locate(lake)
     studies = studies_to_start(root)
     with _serving(root, host, port, browser):
@@ -82,8 +84,6 @@ def _serving(root: Path, host: str, port: int | None, browser: bool) -> Iterator
     command = [sys.executable, "-m", "dashboard.serving", json.dumps({"host": host, "port": port})]
     environment = os.environ | {
         "LYAPSCOPE_LAKE": str(root),
-        "PYTHONSAFEPATH": "1",  # or a file in the working directory could be imported in place of ours
-        "PYTHONWARNINGS": "ignore:resource_tracker",  # it tidies up after the workers, and need not say so
         "JAX_PLATFORMS": "cpu",  # an accelerator's memory is for training
     }
     pipe = subprocess.PIPE

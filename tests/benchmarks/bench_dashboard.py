@@ -27,9 +27,6 @@ from tests.dashboard import browser as web
 PAGES = ["Bifurcation", "Explore", "Dataset", "Models", "Mistakes", "Classify", "SQL", "Pipeline", "Overview"]
 PARTS = ["lorenz", "maps", "computations", "samples", "orbits", "studies", "viewers"]
 VIEWERS, REFRESHES = 5, 3
-DRAWN = """() => ![...document.querySelectorAll('[aria-busy=true], [data-stale=true]')]
-        .some(element => element.checkVisibility())
-    && ['sweep', 'orbit'].every(key => document.querySelector(`.st-key-chart-${key} .main-svg`))"""
 MAP_STUDY = """name = "{name}"
     [[sweeps]]
     system = "henon"
@@ -78,8 +75,12 @@ def seconds_until(page, act, condition, settled=web.SETTLED):
 
 def first_pass_and_whole(page, act, condition):
     """Explore goes on computing once its diagram and orbit are drawn."""
-    first = seconds_until(page, act, condition, DRAWN)
-    whole = page.wait_for_function(f"() => ({web.SETTLED})() && performance.now() - window.began")
+    is_drawn = web.SETTLED.replace("[data-test-script-state=notRunning]", "")
+    has_ended = "document.querySelector('[data-test-script-state=notRunning]')"
+    is_coarse = "document.body.textContent.includes('A first pass')"
+    first = seconds_until(page, act, condition, f"() => ({is_drawn})() && ({is_coarse} || {has_ended})")
+    is_whole = f"({web.SETTLED})() && !{is_coarse}"
+    whole = page.wait_for_function(f"() => {is_whole} && performance.now() - window.began")
     return first, whole.json_value() / 1000
 
 

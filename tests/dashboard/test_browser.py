@@ -245,6 +245,16 @@ def test_typed_equations_to_study_file(page, url):
     assert study["sweeps"][0]["start"] == [0.25] and address(page)["logistic.start"] == "0.25"
 
 
+def test_explore_replaces_its_first_pass_with_the_whole_sweep(page, url):
+    page.goto(f"{url}/explore?lorenz.rho.count=90&view=Convergence")
+    expect(page.get_by_text("A first pass, at 32 values")).to_be_visible()
+    page.wait_for_function(
+        """() => document.querySelector('.st-key-chart-sweep .chart')
+            ?._fullData?.some(line => line.y.length === 90)"""
+    )
+    expect(page.get_by_text("A first pass")).to_have_count(0)
+
+
 def test_charts_follow_the_theme_and_the_window(page, url):
     web.visit(page, f"{url}/bifurcation?study=flow")
     lambda1 = web.chart(page, "sweep").locator(".scatterlayer .js-line").first

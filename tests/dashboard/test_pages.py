@@ -313,15 +313,6 @@ def test_explore_explains_a_wrong_equation_and_caps_its_work(open_page, tmp_path
     assert "The study file has all 241 × 5000" in text(app)
 
 
-def test_explore_replaces_its_first_pass_with_the_whole_sweep(open_page, tmp_path, monkeypatch):
-    shapes = []
-    monkeypatch.setattr("dashboard.on_demand.sweeps._INSTANT_SECONDS", 0)
-    monkeypatch.setattr("dashboard.widgets.sweep.show_sweep", lambda source, *_: shapes.append(source.shape))
-    app = open_page(tmp_path, "explore", system="henon").run()
-    assert shapes == [(32,), (241,), (241,)]
-    assert "first pass" not in text(app)
-
-
 def test_the_budget_counts_how_far_short_orbits_are_followed():
     duffing = BUILT_IN["duffing"]
     sweep = Sweep(system="duffing", order=duffing.sweep["order"], start=[0.2, 0.1], duration=20)
