@@ -11,7 +11,7 @@ from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
 
 VERSION = 1  # of trajectories, and so of all that is made from them
-ANALYSIS_VERSION = 2  # of exponents and labels alone
+ANALYSIS_VERSION = 3  # of exponents and labels alone
 REGIMES = ("equilibrium", "periodic", "quasiperiodic", "chaotic", "diverged", "undecided")
 METHODS = ("full-memory", "restart")
 MAX_STEPS = 1_000_000_000

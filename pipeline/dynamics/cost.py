@@ -29,4 +29,4 @@ def estimate_seconds(batch: Batch, analysis: Analysis | None) -> float:
     if analysis.converge:
         steps = max(steps * 3 // 2, _USUAL_HORIZON[batch.system.kind])
     checked = analysis.converge and analysis.check_step and batch.system.kind == "flow"
-    return 5e-6 + run(1 + dimension, steps) + checked * (run(2, 3 * steps) + run(1, 2 * steps))
+    return 5e-6 + run(1 + dimension, steps) + checked * (run(2, 3 * steps) + run(1, steps))

@@ -13,8 +13,8 @@ from pipeline.dynamics.solver.watch import EIGHTH, HALF
 
 # E-folds in the second half of a run. Less would stop within many chaotic transients.
 FIRM_GROWTH = 250.0
-# E-folds for which chaos must last in all.
-LASTING_GROWTH = 2500.0
+# In a chaotic sea, which an orbit explores slowly.
+_FIRM_IN_SEA = 1250.0
 # More than any regular orbit gains in a whole run.
 _IRREGULAR_GROWTH = 50.0
 # What a regular orbit's tangent can gain from shear, or from where on its path the run ends.
@@ -151,7 +151,7 @@ def _growth(
         neutral &= second > (-REGULAR_GROWTH if final else -1.5)
     return _Growth(
         steady=steady & (gained > 1),
-        firm=(gained > np.where(evidence.in_sea, LASTING_GROWTH / 2, firm_growth)) & steady & ~biased,
+        firm=(gained > np.where(evidence.in_sea, _FIRM_IN_SEA, firm_growth)) & steady & ~biased,
         weak=significant & (quarters[-1] > 0) & ~biased,
         calm=calm | biased,
         neutral=neutral | traits.forced,

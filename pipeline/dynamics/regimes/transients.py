@@ -10,11 +10,13 @@ import numpy as np
 from pipeline.dynamics.batch import MAX_STEPS, Batch
 from pipeline.dynamics.regimes.findings import Finding
 from pipeline.dynamics.regimes.follow import follow_until_clear
-from pipeline.dynamics.regimes.rule import LASTING_GROWTH, REGULAR_GROWTH
+from pipeline.dynamics.regimes.rule import REGULAR_GROWTH
 from pipeline.dynamics.results import Results
 from pipeline.dynamics.solver.orbits import Orbits, memory_span
 from pipeline.dynamics.solver.tangents import slanted
 
+# E-folds for which chaos must last. More would catch more transients, at a cost in proportion.
+_LASTING_GROWTH = 1500.0
 # The stretches in which an orbit may show that it is still chaotic, as shares of the run before them.
 _PROBES = np.array([0, 1, 2, 4, 8, 16]) / 128
 
@@ -24,7 +26,7 @@ def see_past_transients(batch: Batch, found: Results, longest: int) -> None:
     rows, span = np.flatnonzero(Finding.CHAOS.among(found)), memory_span(longest)
     rates = np.maximum(found.lambda1[rows] * batch.step, 1 / span)
     # Few distinct lengths, so that orbits stay side by side; and room for as long again.
-    lengths = np.minimum(2 ** (np.ceil(2 * np.log2(LASTING_GROWTH / rates)) / 2), min(span, MAX_STEPS) // 2)
+    lengths = np.minimum(2 ** (np.ceil(2 * np.log2(_LASTING_GROWTH / rates)) / 2), min(span, MAX_STEPS) // 2)
     short = lengths > found.horizon[rows] / batch.step
     rows, rates, lengths = rows[short], rates[short], lengths[short].astype(int)
     if not len(rows):

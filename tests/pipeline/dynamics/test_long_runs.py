@@ -13,13 +13,13 @@ w = 0.4 - 6/(1 + x^2 + y^2)
 STANDARD = "x(n+1) = (x + p + K*sin(x)) % (2*pi); p(n+1) = (p + K*sin(x)) % (2*pi)"
 
 
-def test_chaos_that_escapes_within_2500_e_folds_is_not_called_chaotic():
+def test_chaos_that_escapes_within_1500_e_folds_is_not_called_chaotic():
     """Just past a = 4 the logistic map escapes, after about 3,000 iterations of ln 2 e-folds each."""
     settings = {"a": 4 + 4e-7, "start": np.linspace(0.11, 0.39, 64)}
     lifetimes = np.isfinite(simulate("logistic", **settings, iterations=6000)["x"]).sum(axis=1)
     found = lyapunov("logistic", **settings, iterations=1000)
-    late = (lifetimes > 1000) & (lifetimes < 2500 / np.log(2))
-    assert late.sum() > 10
+    late = (lifetimes > 1000) & (lifetimes < 1500 / np.log(2))
+    assert late.sum() > 5
     assert set(found.regime[late]) == {"diverged"} and found.transient[late].all()
     assert found.lambda1[late] == pytest.approx(np.log(2), abs=0.01)
     assert set(found.regime[lifetimes > 6000]) == {"chaotic"}
@@ -29,7 +29,7 @@ def test_chaos_that_escapes_within_2500_e_folds_is_not_called_chaotic():
 def test_lorenz_orbits_that_come_to_rest_late(order, rho):
     starts = [[1 + i / 7, -3, 15] for i in range(16)]
     settings = {"rho": rho, "order": order, "start": starts, "step": 0.01}
-    rests = np.ptp(simulate("lorenz", **settings, duration=2500, transient=2490)["x"], axis=1) < 1
+    rests = np.ptp(simulate("lorenz", **settings, duration=1800, transient=1790)["x"], axis=1) < 1
     quick, checked = (lyapunov("lorenz", **settings, check_step=check) for check in (False, True))
     fooled = rests & (quick.regime == "chaotic")
     assert fooled.any()
