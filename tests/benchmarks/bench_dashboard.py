@@ -61,7 +61,7 @@ def seconds_until(page, act, condition, settled=web.SETTLED):
         f"""() => {{
             window.began = window.taken = null
             for (const type of ["pointerup", "change"])
-                addEventListener(type, event => window.began = event.timeStamp, {{ capture: true }})
+                addEventListener(type, event => window.began ??= event.timeStamp, {{ capture: true }})
             const done = {condition}, settled = {settled}
             const look = () => window.began && done() && settled()
                 ? requestAnimationFrame(() => window.taken = performance.now() - window.began)
@@ -246,7 +246,7 @@ def time_computations(browser, lake, folder):
                 report("asking the loaded ViT as well", seconds)
                 page.goto(page.url.partition("?")[0])
                 web.settle(page)
-        open_page(page, "Explore")
+        first_pass_and_whole(page, tab_of(page, "Explore").click, is_open("Explore"))
         page.get_by_role("combobox", name="System").click()
         option = page.get_by_role("option", name="chen", exact=True)
         first, whole = first_pass_and_whole(page, option.click, changed(page, ".st-key-orbit-card"))
