@@ -23,6 +23,7 @@ from pipeline.models.pretrained import pretrained_weights
 Row = dict[str, Any]
 
 _WARM_UP = 0.1
+_CHECKPOINT_SECONDS = 2.0  # on a GPU, an epoch can take less time than writing its checkpoint
 
 
 def train_network(
@@ -35,10 +36,7 @@ def train_network(
     folder: Path,
     on_epoch: Callable[[Row], None],
 ) -> list[Row]:
-    """Leave the trained weights in `folder`, and return a row per epoch; `kept` marks theirs.
-
-    `on_epoch` hears of each new epoch once it is safely on disk.
-    """
+    """Leave the trained weights in `folder`, and return a row per epoch; `kept` marks theirs."""
     labels, train, validation = (np.asarray(array, np.int32) for array in (labels, train, validation))
     if len(train) == 0:
         raise InputError("There are no samples to train on: add orbits, or leave more out of the test side.")
@@ -79,7 +77,7 @@ def _fit(
         state = learner.start(kept)
     state = copy_to_devices(state)
 
-    history = notes["history"]
+    history, saved_at = notes["history"], -math.inf
     while len(history) < settings.epochs and not _out_of_patience(settings, history):
         began, epoch = time.perf_counter(), len(history) + 1
         state, (loss, accuracy) = _train_epoch(learner, state, settings, inputs, labels, train, epoch)
@@ -101,8 +99,10 @@ def _fit(
         )
         if _kept_epoch(settings, history) == epoch:
             kept = learner.weights(state)
-        leaves = {f"state{number}": np.array(leaf) for number, leaf in enumerate(jax.tree.leaves(state))}
-        write_arrays(checkpoint, kept | leaves, notes)
+        if time.perf_counter() - saved_at > _CHECKPOINT_SECONDS:
+            leaves = {f"state{number}": np.array(leaf) for number, leaf in enumerate(jax.tree.leaves(state))}
+            write_arrays(checkpoint, kept | leaves, notes)
+            saved_at = time.perf_counter()
         on_epoch(dict(history[-1]))
     return kept
 
