@@ -27,7 +27,7 @@ from pipeline.figures.notation import assignments, symbol, time_unit
 from pipeline.figures.orbits import series
 from pipeline.jobs.figures.orbits import orbit_figure
 from pipeline.jobs.figures.sources import Orbit, stored_orbit
-from pipeline.jobs.signals import sample_signal
+from pipeline.jobs.stages.signals import sample_signal
 
 NEIGHBOURS = 8
 

@@ -1,14 +1,11 @@
-"""Poincaré sections and power spectra of a sampled orbit."""
+"""Poincaré and stroboscopic sections of a sampled orbit."""
 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pipeline.errors import InputError
 from pipeline.imaging.scaling import unit_range
-
-LEAST_SEGMENT = 256
 
 
 def poincare_section(trajectory: np.ndarray, variable: int, level: float | None = None) -> np.ndarray:
@@ -55,21 +52,3 @@ def _cubic_weights(x: np.ndarray) -> np.ndarray:
     """Lagrange's weights for samples at 0, 1, 2 and 3."""
     a, b, c = x - 1, x - 2, x - 3
     return np.stack([-a * b * c / 6, x * b * c / 2, -x * a * c / 2, x * a * b / 6])
-
-
-def power_spectrum(signal: ArrayLike, dt: float) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies and the one-sided power density, whose integral is the variance.
-
-    Welch's method, with Hann windows a quarter of the signal long that overlap by half.
-    """
-    if not 0 < dt < math.inf:
-        raise InputError(f"dt is {dt!r}. Give the time between samples, a number above 0.")
-    values, half_range = unit_range(signal)
-    segment = min(len(values), max(LEAST_SEGMENT, len(values) // 4))
-    stretches = np.lib.stride_tricks.sliding_window_view(values, segment)[:: segment - segment // 2]
-    window = np.hanning(segment + 1)[:-1] if segment > 1 else np.ones(1)
-    # scipy.signal.welch gives the same, but takes half a second to import.
-    transforms = np.fft.rfft((stretches - stretches.mean(axis=1, keepdims=True)) * window)
-    density = np.square(np.abs(transforms)).mean(axis=0) * dt / np.square(window).sum()
-    density[1 : (segment + 1) // 2] *= 2
-    return np.fft.rfftfreq(segment, dt), density * np.square(2 * half_range)

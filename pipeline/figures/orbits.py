@@ -103,8 +103,9 @@ def power_spectrum(
     values: np.ndarray, dt: float, name: str, time_unit: str | None = None, colour: str = INK
 ) -> Figure:
     from pipeline.dynamics import sections
+from pipeline.dynamics.power import power_density
 
-    frequencies, power = sections.power_spectrum(values, dt)
+    frequencies, power = power_density(values, dt)
     # A solver's step is far shorter than the motion, which would crowd into the first few hundredths.
     share = np.cumsum(power) / (power.sum() or 1)
     shown = slice(1, max(32, 3 * int(np.searchsorted(share, 0.999))))

@@ -9,7 +9,7 @@ from lake.activity import Activity, note_activity
 from lake.manifest import Manifest, read_manifest, read_manifests
 from lake.root import is_lake, writing
 from lake.upkeep import repair_mirrors
-from pipeline.jobs.executors import open_executor
+from pipeline.jobs.engine.executors import open_executor
 from pipeline.jobs.run import Outcome, run_study
 from pipeline.jobs.study.file import StudyFile, built_in_studies, load_study, parse_study
 

@@ -13,11 +13,11 @@ from lake.manifest import Manifest, read_manifest
 from lake.root import LakePath, locate, writing
 from lake.upkeep import refuse_if_frozen, repair_mirrors
 from pipeline.errors import InputError, RunFailed
-from pipeline.jobs.context import Context, StageFailed
-from pipeline.jobs.executors import Executor, open_executor
-from pipeline.jobs.job import Job
-from pipeline.jobs.progress import Reporter
-from pipeline.jobs.stages import run_stages
+from pipeline.jobs.engine.context import Context, StageFailed
+from pipeline.jobs.engine.executors import Executor, open_executor
+from pipeline.jobs.engine.job import Job
+from pipeline.jobs.engine.progress import Reporter
+from pipeline.jobs.stages.order import run_stages
 from pipeline.jobs.study.file import StudyFile, load_study, still_defines
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.dynamics.sections import poincare_section, power_spectrum, stroboscopic_section
+from pipeline.dynamics.power import power_density
+from pipeline.dynamics.sections import poincare_section, stroboscopic_section
 
 pytestmark = pytest.mark.filterwarnings("error")
 TIME = np.arange(0, 20 * np.pi, 0.1)
@@ -24,14 +25,14 @@ def test_no_crossings_without_motion(trajectory):
 
 
 def test_a_tones_power_lies_at_its_frequency_and_sums_to_its_variance():
-    frequencies, density = power_spectrum(100 + 3 * np.sin(2 * np.pi * 5 * np.arange(8000) * 0.01), 0.01)
+    frequencies, density = power_density(100 + 3 * np.sin(2 * np.pi * 5 * np.arange(8000) * 0.01), 0.01)
     assert frequencies[density.argmax()] == pytest.approx(5)
     assert np.trapezoid(density, frequencies) == pytest.approx(4.5, rel=1e-3)
 
 
 @pytest.mark.parametrize("length", [1, 2, 1000])
 def test_a_constant_has_no_power(length):
-    assert not power_spectrum(np.ones(length), 1)[1].any()
+    assert not power_density(np.ones(length), 1)[1].any()
 
 
 def test_a_strobe_keeps_the_phase_of_time_zero_between_samples():
@@ -47,4 +48,4 @@ def test_the_power_spectrum_is_welchs(samples):
 
     signal = np.random.default_rng(0).normal(3, 2, samples)
     expected = welch(signal, 1 / 0.02, nperseg=min(samples, max(256, samples // 4)))
-    assert np.allclose(power_spectrum(signal, 0.02), expected, rtol=1e-9, atol=1e-14)
+    assert np.allclose(power_density(signal, 0.02), expected, rtol=1e-9, atol=1e-14)

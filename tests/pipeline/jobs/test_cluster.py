@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from pipeline.jobs.executors import open_executor
+from pipeline.jobs.engine.executors import open_executor
 from tests.pipeline.jobs.lakes import COMMAND, MODEL, STUDY, contents, run_text
 
 distributed = pytest.importorskip("distributed")
@@ -55,7 +55,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, client)
 
 def test_training_goes_to_the_worker_with_a_gpu(tmp_path, client):
     from lake.root import writing
-    from pipeline.jobs.job import Job
+    from pipeline.jobs.engine.job import Job
 
     client.wait_for_workers(2)
     chosen = min(client.nthreads())

@@ -1,7 +1,7 @@
 import numpy as np
 
 import lyapscope
-from pipeline.jobs import detector
+from pipeline.jobs.stages import detector
 from pipeline.signals.training.sources import Source
 
 FEW_SOURCES = [

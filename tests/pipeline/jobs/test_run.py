@@ -10,10 +10,11 @@ from lake import upkeep
 from lake.errors import LakeError
 from lake.manifest import read_manifest
 from pipeline.errors import InputError, RunFailed
-from pipeline.jobs import executors, orbits, pieces
 from pipeline.jobs.apply import apply_model
+from pipeline.jobs.engine import executors, pieces
 from pipeline.jobs.refresh import refresh
-from pipeline.jobs.signals import sample_signal
+from pipeline.jobs.stages import orbits
+from pipeline.jobs.stages.signals import sample_signal
 from pipeline.jobs.status import study_statuses
 from tests.pipeline.jobs.lakes import MODEL, STUDY, contents, query, run_text, write_study
 

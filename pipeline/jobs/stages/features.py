@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from lake.store import digest, entry_name, receipt
-from pipeline.jobs.context import Context
-from pipeline.jobs.images import Pictures
-from pipeline.jobs.job import Workspace
-from pipeline.jobs.pieces import Pieces, Recipe, plan_pieces
-from pipeline.jobs.samples import SIGNAL_VERSIONS, SampleSet
-from pipeline.jobs.signals import Source, read_samples
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.job import Workspace
+from pipeline.jobs.engine.pieces import Pieces, Recipe, plan_pieces
+from pipeline.jobs.stages.images import Pictures
+from pipeline.jobs.stages.samples import SIGNAL_VERSIONS, SampleSet
+from pipeline.jobs.stages.signals import Source, read_samples
 from pipeline.models import network_settings
 from pipeline.models.network_settings import NetworkSettings, weights_fingerprint
 

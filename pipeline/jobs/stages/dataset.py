@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from lake.parquet import read_table
 from lake.store import digest, entry_name
 from pipeline.errors import InputError
-from pipeline.jobs.context import Context
-from pipeline.jobs.ids import as_text
-from pipeline.jobs.job import Job, Workspace
-from pipeline.jobs.orbits import PlannedSweep
-from pipeline.jobs.samples import FLAGS, SampleSet
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.ids import as_text
+from pipeline.jobs.engine.job import Job, Workspace
+from pipeline.jobs.stages.orbits import PlannedSweep
+from pipeline.jobs.stages.samples import FLAGS, SampleSet
 from pipeline.models import splits
 
 SIDES = ("train", "validation", "test")

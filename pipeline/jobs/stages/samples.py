@@ -13,12 +13,12 @@ from lake.store import digest, entry_name
 from pipeline.dynamics import batch as dynamics
 from pipeline.errors import InputError
 from pipeline.imaging import noise
-from pipeline.jobs.context import Context
-from pipeline.jobs.ids import Index, as_text, first_occurrences, from_text, hash_rows
-from pipeline.jobs.job import Job, Workspace
-from pipeline.jobs.orbits import PlannedSweep
-from pipeline.jobs.pieces import Pieces
-from pipeline.jobs.signals import Source
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.ids import Index, as_text, first_occurrences, from_text, hash_rows
+from pipeline.jobs.engine.job import Job, Workspace
+from pipeline.jobs.engine.pieces import Pieces
+from pipeline.jobs.stages.orbits import PlannedSweep
+from pipeline.jobs.stages.signals import Source
 from pipeline.jobs.study.samples import CHAOTIC, NONCHAOTIC, Curation, Samples
 
 VERSION = 1

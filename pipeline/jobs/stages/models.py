@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from pipeline.errors import InputError
-from pipeline.jobs import scores
-from pipeline.jobs.context import Context, StageFailed
-from pipeline.jobs.dataset import Dataset, prepare_dataset
-from pipeline.jobs.features import Features, frozen_vectors, return_map_vectors
-from pipeline.jobs.images import Pictures
-from pipeline.jobs.job import Job
-from pipeline.jobs.samples import SampleSet
-from pipeline.jobs.scores import Trained
+from pipeline.jobs.engine.context import Context, StageFailed
+from pipeline.jobs.engine.job import Job
+from pipeline.jobs.stages import scores
+from pipeline.jobs.stages.dataset import Dataset, prepare_dataset
+from pipeline.jobs.stages.features import Features, frozen_vectors, return_map_vectors
+from pipeline.jobs.stages.images import Pictures
+from pipeline.jobs.stages.samples import SampleSet
+from pipeline.jobs.stages.scores import Trained
+from pipeline.jobs.stages.training import best_on_validation, head_job, network_job
 from pipeline.jobs.study.models import Model
-from pipeline.jobs.training import best_on_validation, head_job, network_job
 from pipeline.models.network_settings import WEIGHTS_SUFFIXES, NetworkSettings
 
 

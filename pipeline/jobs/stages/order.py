@@ -1,11 +1,11 @@
 """The order of a study's stages."""
 
-from pipeline.jobs.context import Context
-from pipeline.jobs.images import draw_images
-from pipeline.jobs.labels import describe_study, label_orbits
-from pipeline.jobs.models import train_models
-from pipeline.jobs.orbits import plan_sweeps, store_trajectories
-from pipeline.jobs.samples import make_samples
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.stages.images import draw_images
+from pipeline.jobs.stages.labels import describe_study, label_orbits
+from pipeline.jobs.stages.models import train_models
+from pipeline.jobs.stages.orbits import plan_sweeps, store_trajectories
+from pipeline.jobs.stages.samples import make_samples
 
 
 def run_stages(context: Context) -> None:
@@ -18,7 +18,7 @@ def run_stages(context: Context) -> None:
     stored = [sweep for sweep, table in zip(sweeps, study.sweeps, strict=True) if table.trajectories]
     trajectories = store_trajectories(context, stored)
     if study.recordings:
-        from pipeline.jobs.recordings import classify_recordings
+        from pipeline.jobs.stages.recordings import classify_recordings
 
         classify_recordings(context)
     context.publish_stage()
@@ -30,6 +30,6 @@ def run_stages(context: Context) -> None:
         if study.models:
             train_models(context, samples, pictures)
     if study.detector:
-        from pipeline.jobs.detector import train_detector
+        from pipeline.jobs.stages.detector import train_detector
 
         train_detector(context)

@@ -9,7 +9,7 @@ from typing import Any
 from lake.errors import LakeError
 from lake.root import is_lake
 from pipeline.errors import InputError, RunFailed
-from pipeline.jobs.job import Job, execute, failed_row
+from pipeline.jobs.engine.job import Job, execute, failed_row
 from pipeline.version import source_fingerprint
 
 _CONNECT_SECONDS = 10

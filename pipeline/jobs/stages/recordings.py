@@ -15,8 +15,8 @@ from lake.formats import json_safe
 from lake.root import is_lake
 from pipeline.errors import InputError, unknown
 from pipeline.jobs.classify import classify_recording, judge_channel
-from pipeline.jobs.context import Context, StageFailed
-from pipeline.jobs.job import Job, Workspace
+from pipeline.jobs.engine.context import Context, StageFailed
+from pipeline.jobs.engine.job import Job, Workspace
 from pipeline.signals.detection.detector import SHIPPED
 from pipeline.signals.reading import read_recording
 from pipeline.signals.reading.folders import find_recordings

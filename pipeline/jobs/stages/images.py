@@ -8,12 +8,12 @@ import numpy as np
 from lake.parquet import read_table
 from lake.store import digest, entry_name
 from pipeline.imaging import settings as imaging
-from pipeline.jobs.context import Context
-from pipeline.jobs.ids import as_text
-from pipeline.jobs.job import Job, Workspace
-from pipeline.jobs.pieces import Pieces, Recipe, plan_pieces
-from pipeline.jobs.samples import SIGNAL_VERSIONS, SampleSet
-from pipeline.jobs.signals import Source, read_samples
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.ids import as_text
+from pipeline.jobs.engine.job import Job, Workspace
+from pipeline.jobs.engine.pieces import Pieces, Recipe, plan_pieces
+from pipeline.jobs.stages.samples import SIGNAL_VERSIONS, SampleSet
+from pipeline.jobs.stages.signals import Source, read_samples
 
 VERSION = 1
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from lake.store import digest, entry_name
-from pipeline.jobs.dataset import Fold
-from pipeline.jobs.features import VECTORS, Features, forward_seconds, image_reader
-from pipeline.jobs.images import Pictures
-from pipeline.jobs.job import Job, Workspace
+from pipeline.jobs.engine.job import Job, Workspace
+from pipeline.jobs.stages.dataset import Fold
+from pipeline.jobs.stages.features import VECTORS, Features, forward_seconds, image_reader
+from pipeline.jobs.stages.images import Pictures
 from pipeline.models import head_settings, network_settings
 from pipeline.models.head_settings import HeadSettings
 from pipeline.models.network_settings import NetworkSettings, weights_fingerprint

@@ -14,11 +14,17 @@ from pipeline.dynamics import attractors
 from pipeline.dynamics import batch as dynamics
 from pipeline.dynamics.results import PEAKS
 from pipeline.dynamics.threshold import threshold_reasons, threshold_regimes
-from pipeline.jobs.context import Context
-from pipeline.jobs.ids import first_occurrences
-from pipeline.jobs.job import Job, Workspace
-from pipeline.jobs.orbits import EXTENTS, PlannedSweep, analyse_orbits, labelling_analysis, spectrum_analyses
-from pipeline.jobs.pieces import Pieces
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.ids import first_occurrences
+from pipeline.jobs.engine.job import Job, Workspace
+from pipeline.jobs.engine.pieces import Pieces
+from pipeline.jobs.stages.orbits import (
+    EXTENTS,
+    PlannedSweep,
+    analyse_orbits,
+    labelling_analysis,
+    spectrum_analyses,
+)
 from pipeline.jobs.study.tables import Labels
 
 VERSION = 1

@@ -12,10 +12,10 @@ from pipeline.dynamics.batch import ANALYSIS_VERSION, VERSION, Analysis, Batch
 from pipeline.dynamics.cost import estimate_seconds
 from pipeline.dynamics.sweep import Grid
 from pipeline.errors import InputError
-from pipeline.jobs.context import Context
-from pipeline.jobs.ids import Index, as_text, first_occurrences, hash_rows
-from pipeline.jobs.job import Workspace
-from pipeline.jobs.pieces import Pieces, Recipe, plan_pieces
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.ids import Index, as_text, first_occurrences, hash_rows
+from pipeline.jobs.engine.job import Workspace
+from pipeline.jobs.engine.pieces import Pieces, Recipe, plan_pieces
 from pipeline.jobs.study.tables import Study
 
 EXTENTS = "extents.npy"

@@ -9,7 +9,7 @@ from typing import Any
 
 from pipeline.dynamics.cores import usable_cores
 from pipeline.errors import InputError, RunFailed
-from pipeline.jobs.job import Job, execute
+from pipeline.jobs.engine.job import Job, execute
 from pipeline.processes import process_pool
 
 _WORTH_PROCESSES_SECONDS = 2.0  # they take about half a second to start
@@ -26,7 +26,7 @@ def open_executor(workers: int | None, scheduler: str | None) -> Iterator[Execut
     if scheduler is None:
         yield partial(_run_here, workers or usable_cores())
         return
-    from pipeline.jobs.cluster import connect_cluster, run_on_cluster
+    from pipeline.jobs.engine.cluster import connect_cluster, run_on_cluster
 
     with connect_cluster(scheduler) as client:
         yield partial(run_on_cluster, client)

@@ -1,6 +1,6 @@
 """Trains the chaotic / regular / stochastic detector.
 
-`python -m pipeline.jobs.detector FILE` runs the built-in study and copies its model to FILE, which is how
+`python -m pipeline.jobs.stages.detector FILE` runs the built-in study and copies its model to FILE, which is how
 the copy in the package is made.
 """
 
@@ -16,9 +16,9 @@ import numpy as np
 from lake.parquet import numbers_by_name
 from lake.store import digest, entry_name, stored_path
 from pipeline.dynamics import batch
-from pipeline.jobs.agreement import agreement_rows
-from pipeline.jobs.context import Context
-from pipeline.jobs.job import Job, Workspace
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.job import Job, Workspace
+from pipeline.jobs.stages.agreement import agreement_rows
 from pipeline.signals.detection.detector import CLASSES, SHIPPED, Detector, decide
 from pipeline.signals.detector_settings import VERSION, DetectorSettings
 from pipeline.signals.training.corpus import LENGTHS, NOISE_LEVELS

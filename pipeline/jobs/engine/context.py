@@ -14,9 +14,9 @@ from lake.files import free_bytes
 from lake.manifest import Manifest, publish
 from lake.parquet import read_table, to_arrow, write_table
 from lake.schema import TABLES
-from pipeline.jobs.executors import Executor
-from pipeline.jobs.job import Job, failed_row
-from pipeline.jobs.progress import Reporter
+from pipeline.jobs.engine.executors import Executor
+from pipeline.jobs.engine.job import Job, failed_row
+from pipeline.jobs.engine.progress import Reporter
 from pipeline.jobs.study.file import StudyFile
 from pipeline.jobs.study.tables import Study
 from pipeline.words import describe_size

@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 
 from lake import store
 from lake.parquet import read_table
-from pipeline.jobs.context import Context
-from pipeline.jobs.ids import Index, as_text
-from pipeline.jobs.job import Job, Workspace
+from pipeline.jobs.engine.context import Context
+from pipeline.jobs.engine.ids import Index, as_text
+from pipeline.jobs.engine.job import Job, Workspace
 
 _IDS = "ids.bin"
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 1.5, 60.0

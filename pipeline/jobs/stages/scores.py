@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from lake.parquet import numbers_by_name
 from lake.store import digest, entry_name
-from pipeline.jobs.agreement import agreement_rows
-from pipeline.jobs.dataset import SIDES, Dataset
-from pipeline.jobs.features import Features
-from pipeline.jobs.ids import as_text
-from pipeline.jobs.job import Job, Workspace
+from pipeline.jobs.engine.ids import as_text
+from pipeline.jobs.engine.job import Job, Workspace
+from pipeline.jobs.stages.agreement import agreement_rows
+from pipeline.jobs.stages.dataset import SIDES, Dataset
+from pipeline.jobs.stages.features import Features
+from pipeline.jobs.stages.training import best_on_validation, read_outcome, read_probabilities
 from pipeline.jobs.study.models import CHOSEN_PER_FOLD
-from pipeline.jobs.training import best_on_validation, read_outcome, read_probabilities
 from pipeline.models.network_settings import NetworkSettings
 
 VERSION = 1

@@ -1,0 +1,1 @@
+"""Jobs, where they run, and how their results are stored in pieces."""

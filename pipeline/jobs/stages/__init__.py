@@ -1,0 +1,1 @@
+"""A study's stages, from orbits to scores."""
