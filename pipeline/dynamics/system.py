@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -13,6 +12,7 @@ from pipeline.dynamics.graph import Graph, Node
 from pipeline.dynamics.hints import Role, about_name
 from pipeline.dynamics.syntax import FUNCTIONS, NAME, RESERVED, Term, parse, pointing_at
 from pipeline.errors import InputError, unknown
+from pipeline.greek import spelled
 
 MAX_VARIABLES = 128
 MAX_NAMES = 2_000
@@ -152,18 +152,6 @@ class System:
                     f"The system uses {name!r} for more than one of a variable, a parameter and "
                     "a definition. Rename one."
                 )
-
-
-def spelled(name: str) -> str:
-    """Greek letters written out, so that ρ in an equation finds the parameter rho."""
-
-    def spell(letter: str) -> str:
-        words = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA").split()
-        if words[:1] != ["GREEK"]:
-            return letter
-        return words[-1].capitalize() if "CAPITAL" in words else words[-1].lower()
-
-    return "".join(map(spell, unicodedata.normalize("NFKC", name)))
 
 
 def _digest(value: object) -> str:

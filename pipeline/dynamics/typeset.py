@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pipeline.dynamics.syntax import Term
-from pipeline.dynamics.system import System, spelled
+from pipeline.dynamics.system import System
+from pipeline.greek import GREEK, spelled
 
-_GREEK = (
-    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|upsilon|phi|"
-    "chi|psi|omega|Gamma|Delta|Theta|Lambda|Xi|Pi|Sigma|Upsilon|Phi|Psi|Omega"
-)
 _LOGIC, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(6)
 _INFIX = {
     **{word: (rf"\text{{ {word} }}", _LOGIC) for word in ("and", "or")},
@@ -90,7 +87,7 @@ def _symbol(name: str) -> str:
     name = spelled(name)
     if parts := re.fullmatch(r"([^\W\d_]+)(?:_([^\W_]+)|(\d+))", name):
         return f"{_symbol(parts[1])}_{{{parts[3] or _symbol(parts[2])}}}"
-    if re.fullmatch(_GREEK, name):
+    if name in GREEK:
         return "\\" + name
     return (
         name

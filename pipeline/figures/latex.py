@@ -5,8 +5,9 @@ import re
 import unicodedata
 from typing import Any
 
-from pipeline.figures.notation import GREEK, subscripted, symbol
+from pipeline.figures.notation import subscripted, symbol
 from pipeline.figures.tables import Table
+from pipeline.greek import GREEK
 
 _ROWS_A_PAGE = 35
 _TEXT = {character: "\\" + character for character in "&%$#_{}"} | {

@@ -2,13 +2,11 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
-GREEK = {unicodedata.name(letter).split()[-1].lower(): letter for letter in "αβγδεζηθικμνξπρστυφχψω"}
-GREEK["lambda"] = "λ"
-GREEK |= {name.capitalize(): letter.upper() for name, letter in GREEK.items() if letter in "γδθλξπσφψω"}
+from pipeline.greek import GREEK
+
 _LOWERED = dict(zip("0123456789aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ", strict=True))
 _INDEXED = re.compile(r"([^\W\d_]+)(?:_([^\W_]{1,3})|([0-9]*))")
 _UNLOWERED = re.compile(r"\b([^\W\d_]{1,2})_([A-Za-z0-9]{1,3})\b")

@@ -102,8 +102,7 @@ def scalogram(
 def power_spectrum(
     values: np.ndarray, dt: float, name: str, time_unit: str | None = None, colour: str = INK
 ) -> Figure:
-    from pipeline.dynamics import sections
-from pipeline.dynamics.power import power_density
+    from pipeline.dynamics.power import power_density
 
     frequencies, power = power_density(values, dt)
     # A solver's step is far shorter than the motion, which would crowd into the first few hundredths.

@@ -1,7 +1,7 @@
 """Trains the chaotic / regular / stochastic detector.
 
-`python -m pipeline.jobs.stages.detector FILE` runs the built-in study and copies its model to FILE, which is how
-the copy in the package is made.
+`python -m pipeline.jobs.stages.detector FILE` runs the built-in study and copies its model to FILE, which is
+how the copy in the package is made.
 """
 
 import json
