@@ -11,7 +11,7 @@ from pipeline.dynamics.system import System
 from pipeline.errors import InputError, unknown
 
 VERSION = 1  # of trajectories, and so of all that is made from them
-ANALYSIS_VERSION = 3  # of exponents and labels alone
+ANALYSIS_VERSION = 4  # of exponents and labels alone
 REGIMES = ("equilibrium", "periodic", "quasiperiodic", "chaotic", "diverged", "undecided")
 METHODS = ("full-memory", "restart")
 MAX_STEPS = 1_000_000_000
@@ -41,7 +41,7 @@ class Batch:
             if (outside := self.orders[(self.orders <= 0) | (self.orders > 1)]).size:
                 raise InputError(
                     f"Order {outside[0]:g} is outside the valid range (0, 1]. "
-                    "Write a higher order as several equations."
+                    "For an order of 1.2, write x' = v with order 1, and v' = ... with order 0.2."
                 )
         if not (math.isfinite(self.step) and self.step > 0):
             raise InputError(f"The step is {self.step}; expected a positive number.")

@@ -21,6 +21,10 @@ _MARKS: dict[Kind, re.Pattern[str]] = {
     "flow": re.compile(r"(\w+)['’′]|d(\w+)/dt|d/dt\(?(\w+)\)?|\\dot\{(\w+)\}|(\w+)\u0307(\w*)"),
     "map": re.compile(r"(\w+?)_?[(\[{][nkt]\+1[)\]}]|(\w+)_[nk]\+1"),
 }
+_INDEXED: dict[Kind, re.Pattern[str]] = {
+    "flow": re.compile(r"\b(\w+)\(\s*t\s*\)"),
+    "map": re.compile(r"\b(\w+?)(?:_?[(\[{]\s*[nk]\s*[)\]}]|_[nk]\b(?![(\[{]))"),
+}
 _HIGHER = re.compile(
     r"""(\w+)(?:['’′]{2,}|["”″‴])|d\^?[2-9²³](\w+)/dt\^?[2-9²³]|D\^[2-9](?![\d.])(\w+)"""
     r"|\\ddot\{(\w+)\}|(\w+)\u0308(\w*)"
@@ -74,8 +78,8 @@ def read_system(
         if not (own and (chosen := stated or kind or usual_kind)):
             raise InputError(f"There is no equation. {_FORMS}")
         numbers |= parameters or {}
-        if stated == "map":
-            own, formulas = _without_indices(own, formulas, numbers)
+        if stated:
+            own, formulas = _without_indices(_INDEXED[stated], own, formulas, numbers)
         return System(name, chosen, own, numbers, formulas)
 
     # ẋ is also a letter, so it is a name in a system that makes sense that way.
@@ -163,11 +167,13 @@ def _stated_kind(rows: list[_Sides], marks: list[Kind | None], kind: Kind | None
 
 
 def _without_indices(
-    equations: dict[str, str], definitions: dict[str, str], parameters: dict[str, float]
+    indexed: re.Pattern[str],
+    equations: dict[str, str],
+    definitions: dict[str, str],
+    parameters: dict[str, float],
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """x(n) and x_n are x, unless x_n is a name of its own."""
+    """x(t), x(n) and x_n are x, unless x_n is a name of its own."""
     declared = {*equations, *definitions, *parameters}
-    indexed = re.compile(r"\b(\w+?)(?:_?[(\[{]\s*[nk]\s*[)\]}]|_[nk]\b(?![(\[{]))")
 
     def present(match: re.Match[str]) -> str:
         return match[1] if match[1] in equations and match[0] not in declared else match[0]

@@ -132,6 +132,8 @@ class _Parser:
         token = self.ahead[-1]
         if self.accept(text):
             return
+        if token.text.lower() == "mod":
+            raise self.error(token, "write a remainder as mod(x, 1), or as x % 1.")
         if token.kind in ("number", "name") or token.text == "(":
             raise self.error(token, f"an operator is missing before {token.text!r}. Write * to multiply.")
         raise self.unexpected(token, expected)

@@ -75,17 +75,18 @@ def _refined(
     regime = REGIME_OF[judgement.finding]
     regular = np.isin(regime, ("equilibrium", "periodic", "quasiperiodic"))
     estimate = sharpened(evidence.estimate, tapered, regular & evidence.continued)
-    # On the way to a stable equilibrium, a Caputo tangent can pass through zero and seem to grow after it.
-    stable = np.isin(judgement.finding, (code(Finding.AT_REST), code(Finding.SETTLING)))
-    misled = stable & evidence.fractional & evidence.continued & (estimate.exponents[0] > 0)
-    estimate.exponents[:, misled] = np.minimum(evidence.estimate.exponents[:, misled], 0)
+    # A stable orbit's Caputo tangent can pass through zero, and seem to grow after it.
+    unstable = np.isin(judgement.finding, (code(Finding.UNSTABLE_POINT), code(Finding.UNSTABLE_CYCLE)))
+    misled = regular & ~unstable & evidence.fractional & evidence.continued & (estimate.exponents[0] > 0)
+    ceiling = np.where(regime == "equilibrium", 0, estimate.exponents[0])[misled]
+    estimate.exponents[:, misled] = np.minimum(evidence.estimate.exponents[:, misled], ceiling)
     # A Caputo system's exponents come to their limits like 1 / time, which no scatter shows.
     error = np.fmax(estimate.errors[0], np.where(evidence.fractional, 1 / estimate.steps, np.nan))
     # So does the shear between neighbouring cycles or tori, which looks like slight growth.
     shear = regular & (estimate.exponents[0] * estimate.steps < REGULAR_GROWTH)
     # An autonomous flow's cycle has one exponent of zero. If that is the largest, any more is the solver's.
     shear |= autonomous & (regime == "periodic") & (np.abs(estimate.exponents).argmin(axis=0) == 0)
-    error = np.where(shear, np.maximum(error, estimate.exponents[0]), error)
+    error = np.where(shear | misled, np.maximum(error, estimate.exponents[0]), error)
     if evidence.in_sea.any():
         # Spells near a torus come in all lengths, so the stretches of a run can't be taken to average out.
         sticky = evidence.in_sea & (regime == "chaotic")

@@ -2,8 +2,10 @@
 
 import copy
 import math
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,8 @@ _LEAST_CONTINUATION = 32
 _LEAST_HORIZON = 2**19
 # Each group waits for its slowest orbit, so large ones are quicker.
 _GROUP_BYTES = 64e6
+# Only the main thread hears Ctrl-C, and tells its helpers through this.
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 class Events(NamedTuple):
@@ -68,8 +72,12 @@ def in_groups(batch: Batch, threads: int, work: Callable[[slice], None]) -> None
         for group in groups:
             work(group)
         return
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, groups))
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(threads, initializer=_abandoned.set, initargs=(abandoned,)) as pool:
+        try:
+            list(pool.map(work, groups))
+        finally:
+            abandoned.set()
 
 
 class Orbits:
@@ -139,6 +147,8 @@ class Orbits:
         )
         middle, width = int(marks[-1] if middle is None else middle), self._width()
         for first in range(0, count, width):
+            if (abandoned := _abandoned.get()) and abandoned.is_set():
+                raise CancelledError
             lanes = slice(first, first + width)
             memory = self._advance_block(lanes, marks, middle, seen, tail[lanes])
         self.faded = memory.faded

@@ -1,9 +1,14 @@
 """Orbits that mislead a short run: long chaotic transients, and spells near a torus."""
 
+import threading
+from concurrent.futures import CancelledError
+
 import numpy as np
 import pytest
 
 from lyapscope import lyapunov, simulate
+from pipeline.dynamics.solver.orbits import Orbits, in_groups
+from pipeline.dynamics.sweep import Sweep, resolve_system
 
 IKEDA = """
 x(n+1) = 1 + u*(x*cos(w) - y*sin(w))
@@ -66,3 +71,32 @@ def test_a_stable_caputo_equilibrium_has_no_positive_exponent():
     liu = "x' = -x - y^2; y' = 2.5*y - 4*x*z; z' = 4*x*y - 5.5*z"
     found = lyapunov(liu, order=0.88, start=[0.2, 0, 0.5], step=0.01, duration=150)
     assert found.regime == "equilibrium" and -0.02 < found.lambda1 < 0
+
+
+def test_a_caputo_cycles_exponent_is_zero_within_its_error():
+    volta = "x' = -x(t) - 19*y(t) - z*y; y' = -y - 11*x - x*z; z' = c*z + x*y + 1"
+    found = lyapunov(volta, c=[0.196, 0.218], order=0.99, start=[8, 2, 1], step=0.01, duration=300)
+    assert list(found.regime) == ["periodic"] * 2
+    assert (found.lambda1 <= found.error).all() and (abs(found.lambda1) < 0.012).all()
+
+
+def test_an_interrupted_sweep_stops_its_other_threads():
+    batch = (
+        Sweep(system="", parameters={"rho": np.linspace(20, 30, 16)}).expand(resolve_system("lorenz")).batch
+    )
+    began, outcomes = threading.Event(), []
+
+    def work(group):
+        if group.start == 0:
+            began.wait()
+            raise KeyboardInterrupt
+        orbits = Orbits(batch.take(group), np.eye(3), 10)
+        began.set()
+        with pytest.raises(CancelledError):
+            for _ in range(1_000_000):
+                orbits.advance(np.array([0, 10]))
+        outcomes.append("stopped")
+
+    with pytest.raises(KeyboardInterrupt):
+        in_groups(batch, 2, work)
+    assert outcomes == ["stopped"]

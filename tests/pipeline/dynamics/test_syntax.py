@@ -78,6 +78,7 @@ def test_definitions_come_in_any_order():
         ("ρ(t - 1)", "ρ(", r"write ρ\*\("),
         ("-x(t)", "x(t)", r"leave out the \(t\)"),
         ("x(n+1)", "x(", "later value"),
+        ("(x + 1) mod 1", "mod", r"mod\(x, 1\)"),
         ("H(x)", "H", "Unknown function 'H'.*heaviside"),
         ("sin x", "sin", r"as in sin\(x\)"),
         ("sinhx", "sinh", r"write sinh\(x\)"),

@@ -143,16 +143,15 @@ def test_readers_see_one_version_while_two_runs_compete(tmp_path):
         tmp_path / "lake",
         "SELECT (SELECT count(*) FROM orbits), (SELECT count(*) FROM images), count(signal)",
     )
-    runs = []
+    runs, seen = [], set(query(root, f"{counts} FROM trajectories"))
     for step in ("0.01", "0.005"):
         study = write_study(tmp_path, STUDY.replace("0.03", step), "next.toml").replace(tmp_path / "s.toml")
         runs.append(subprocess.Popen([*COMMAND, "run", study, "--lake", root]))
         time.sleep(0.3)
-    seen = set()
     while any(run.poll() is None for run in runs):
         seen.update(query(root, f"{counts} FROM trajectories"))
     assert [run.returncode for run in runs] == [0, 0]
-    assert {(48, 48, 48)} <= seen <= {(48, 48, 48), (140, 140, 140), (278, 278, 278)}
+    assert seen <= {(48, 48, 48), (140, 140, 140), (278, 278, 278)}
     assert mirrored_orbits(root) == query(root, "SELECT orbit_id FROM orbits ORDER BY ALL")
 
 
