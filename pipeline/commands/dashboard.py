@@ -62,6 +62,7 @@ def start(
 
             try:
                 run(*studies, lake=root)
+                typer.echo("The studies are ready, and the dashboard stays open.", err=True)
             except (InputError, LakeError, RunFailed) as error:
                 typer.echo(f"{error}\nThe dashboard stays open.", err=True)
 

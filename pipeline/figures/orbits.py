@@ -82,20 +82,19 @@ def scalogram(
     dt: float,
     name: str,
     time_unit: str | None = None,
-    wavelet: str = "morse",
-    voices: int = 12,
+    began: float = 0,
 ) -> Figure:
     from pipeline.imaging.scalogram import scalogram as transform
 
-    magnitudes, times, frequencies = transform(
-        values, dt, wavelet=wavelet, voices=voices, columns=_SCALOGRAM_COLUMNS
+    magnitudes, times, frequencies = transform(values, dt, columns=_SCALOGRAM_COLUMNS)
+    cells = Heatmap(
+        began + times, frequencies[::-1], magnitudes[::-1], f"wavelet magnitude of {symbol(name)}"
     )
-    cells = Heatmap(times, frequencies[::-1], magnitudes[::-1], f"wavelet magnitude of {symbol(name)}")
     panel = Panel(Axis(rate_label("frequency", time_unit), log=True), [cells])
     return Figure(
         Axis(time_label(time_unit)),
         [panel],
-        f"Scalogram ({wavelet.capitalize()} wavelet, {voices} voices per octave).",
+        "Scalogram (Morse wavelet, 12 voices per octave).",
     )
 
 

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from lake.manifest import lake_version
+from lake.queries.fetch import Connection
 from lake.root import LakePath, locate_existing
 from lake.store import stored_path
 from lake.views import connect
 from pipeline.errors import InputError, unknown
 from pipeline.imaging.settings import ImageSettings
+from pipeline.models.matching import Training, like_training
 from pipeline.models.network_settings import NetworkSettings
-from pipeline.signals.detection.stretches import runs
 
 _MOST_REFERENCE_VECTORS = 4000
-_NEARLY = 0.95
-_FARTHEST_STEP_RATIO = 30  # beyond it, the two intervals are taken to be in different units
 
 
 def find_model(lake: LakePath, name: str) -> dict[str, Any]:
@@ -45,7 +44,7 @@ class _Loaded:
     settings: NetworkSettings | None
     network: Any
     head: Any
-    windows: list[tuple[int, int, float]]  # of its training samples: skip, length and step
+    training: Training
     training_vectors: np.ndarray
 
 
@@ -66,18 +65,25 @@ def _load(root: Path, name: str, version: tuple) -> _Loaded:
         from pipeline.models.heads import load_head
 
         head = load_head(stored_path(root, row["head_path"]))
-    windows = connection.execute(
-        """SELECT DISTINCT skip, length, step FROM samples
-           JOIN orbits USING (study, orbit_id) JOIN sweeps USING (study, sweep)
-           WHERE study = ? ORDER BY length, skip""",
-        [row["study"]],
-    ).fetchall()
     vectors = connection.execute(
         """SELECT vector FROM embeddings JOIN splits USING (study, sample_id)
            WHERE study = ? AND model = ? AND fold = 0 AND split = 'train' ORDER BY sample_id LIMIT ?""",
         [row["study"], row["base"], _MOST_REFERENCE_VECTORS],
     ).fetchnumpy()["vector"]
-    return _Loaded(row, image, settings, network, head, windows, np.stack(list(vectors)))
+    return _Loaded(
+        row, image, settings, network, head, _training(connection, row["study"]), np.stack(list(vectors))
+    )
+
+
+def _training(connection: Connection, study: str) -> Training:
+    rows = connection.execute(
+        """SELECT DISTINCT length, skip, if(kind = 'map', NULL, step), noise FROM samples
+           JOIN orbits USING (study, orbit_id) JOIN sweeps USING (study, sweep)
+           WHERE study = ? ORDER BY ALL""",
+        [study],
+    ).fetchall()
+    lengths, skips, steps, noises = map(list, zip(*rows, strict=True))
+    return Training(lengths[0], lengths[-1], skips[-1], [] if None in steps else steps, noises)
 
 
 def _loaded(lake: LakePath, name: str) -> _Loaded:
@@ -89,7 +95,7 @@ def apply_model(lake: LakePath, name: str, signal: np.ndarray, dt: float | None 
     from pipeline.models.familiarity import unfamiliarity
 
     model = _loaded(lake, name)
-    window, notes = _like_training(np.asarray(signal, dtype=float), dt, model.windows)
+    window, notes = like_training(np.asarray(signal, dtype=float), dt, model.training)
     vectors, probabilities = _describe(model, window)
     if model.head:
         probabilities = model.head.probabilities(vectors)
@@ -120,46 +126,6 @@ def _describe(model: _Loaded, window: np.ndarray) -> tuple[np.ndarray, Any]:
     if model.settings.frozen:
         inputs = frozen_features(model.settings, inputs.__getitem__, 1)
     return model.network.infer(inputs.__getitem__, 1)
-
-
-def _like_training(
-    signal: np.ndarray, dt: float | None, windows: list[tuple[int, int, float]]
-) -> tuple[np.ndarray, list[str]]:
-    notes = []
-    if not (finite := np.isfinite(signal)).all():
-        first, last = max(runs(finite), key=lambda run: run[1] - run[0], default=(0, 0))
-        signal = signal[first:last]
-        notes.append(f"The model saw only the longest stretch without gaps: values {first + 1} to {last}.")
-    (_, shortest, _), (skip, longest, _) = windows[0], windows[-1]
-    steps = sorted({step for _, _, step in windows})
-    if dt is not None and steps != [1.0] and not np.isclose(steps, dt, rtol=1e-3, atol=0).any():
-        step = windows[-1][2]
-        if 1 / _FARTHEST_STEP_RATIO < dt / step < _FARTHEST_STEP_RATIO and len(signal) > 1:
-            signal = _resampled(signal, step / dt, skip + longest)
-            notes.append(f"The signal was resampled from {dt:g} to the training data's interval, {step:g}.")
-        else:
-            notes.append(
-                f"The sampling interval is {dt:g}, unlike the training data's {step:g}, so don't rely on the "
-                "prediction. Give --dt in the equations' unit of time."
-            )
-    if len(signal) < _NEARLY * shortest:
-        notes.append(
-            f"The signal has {len(signal):,} values, unlike the training data's {shortest:,} or more."
-        )
-    elif len(signal) > longest:
-        first = min(skip, len(signal) - longest)
-        signal = signal[first : first + longest]
-        notes.append(f"As in training, the model saw {longest:,} values, from number {first + 1:,} on.")
-    return signal, notes
-
-
-def _resampled(signal: np.ndarray, stride: float, most: int) -> np.ndarray:
-    """Not filtered first, since the training samples are plain values at each step too."""
-    from scipy.interpolate import CubicSpline
-
-    places = np.arange(min(most, int((len(signal) - 1) / stride) + 1)) * stride
-    needed = signal[: int(places[-1]) + 4]
-    return CubicSpline(np.arange(len(needed)), needed)(places)
 
 
 def explain_image(lake: LakePath, study: str, base: str, image: np.ndarray) -> np.ndarray:

@@ -135,6 +135,12 @@ def _judge_and_predict(root: Path, name: str, channel: Channel) -> Result:
 
     verdict = judge_channel(channel)
     applied = apply_model(root, name, channel.values, channel.dt)
+    answers = verdict["verdict"], applied["predicted"]
+    is_comparable = "chaotic" in applied["probabilities"] and answers[0] != "undecided"
+    if is_comparable and answers.count("chaotic") == 1:
+        applied["notes"].append(
+            "The model contradicts the detector, which has seen far more kinds of signal."
+        )
     return verdict | {
         "model": applied["model"],
         "predicted": applied["predicted"],

@@ -6,11 +6,13 @@ from typing import Any
 
 from lake.queries import scores as queries
 from lake.queries.fetch import Connection, Row
+from lake.queries.sweeps import sweeps
 from pipeline.figures.intervals import LEVEL, RESAMPLES
 from pipeline.figures.notation import listing
 from pipeline.imaging.wavelets import MORSE_SYMMETRY, MORSE_TIME_BANDWIDTH
 from pipeline.jobs.export.references import Bibliography
 from pipeline.jobs.study.tables import Images
+from pipeline.settings import as_list
 
 _TARGETS = {
     "chaotic": "as chaotic or nonchaotic",
@@ -43,7 +45,8 @@ def model_sentences(connection: Connection, study: str, settings: Row, works: Bi
         )
         return
     if curation := queries.curation_counts(connection, study):
-        yield from _sample_sentences(settings["samples"], curation)
+        kinds = {row["kind"] for row in sweeps(connection) if row["study"] == study}
+        yield from _sample_sentences(settings["samples"], curation, kinds)
         yield from _image_sentences(settings["images"] or {}, queries.image_kinds(connection, study), works)
     if not models:
         return
@@ -65,17 +68,20 @@ def _settings(values: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in values.items() if value is not None)
 
 
-def _sample_sentences(samples: Row, curation: list[Row]) -> Iterator[str]:
+def _sample_sentences(samples: Row, curation: list[Row], kinds: set[str]) -> Iterator[str]:
     lengths = f", cut to {listing(list(map(str, samples['lengths'])))} values" if samples["lengths"] else ""
+    unit = " or ".join(sorted({"iterations" if kind == "map" else "units of time" for kind in kinds}))
     variables = f" ({', '.join(samples['variables'])})" if samples["variables"] else ""
     yield (
         f"Each of the {sum(row['samples'] for row in curation):,} samples "
         f"is one variable{variables} of one orbit"
-        + (f", without its first {samples['skip']:g} units of time or iterations" if samples["skip"] else "")
+        + (f", without its first {samples['skip']:g} {unit}" if samples["skip"] else "")
         + f"{lengths}, labelled {_TARGETS[samples['target']]}."
     )
-    if samples["noise"]:
-        yield f"Gaussian noise of {samples['noise']:g} standard deviations of the sample was added."
+    if any(levels := as_list(samples["noise"])):
+        amounts = listing([f"{level:g}" for level in levels])
+        each = ", each to a copy of its own" * (len(levels) > 1)
+        yield f"Gaussian noise of {amounts} standard deviations of the sample was added{each}."
     for row in curation:
         if row["curation"]:
             yield (

@@ -27,6 +27,7 @@ from pipeline.jobs.figures.sweeps import check_choice
 
 _MOST_SERIES = 6
 _MOST_IN_PORTRAIT = 40_000
+_DROWNING = 1.5  # times the later range
 _COBWEB_ITERATES = 120
 _SECTION_VALUES = 1_500_000  # a stored orbit crosses a plane too few times to show a pattern
 _STROBED_PERIODS = 5000
@@ -106,7 +107,12 @@ def _cobweb(orbit: Orbit, chosen: Sequence[str]) -> Figure:
 
 def _scalogram(orbit: Orbit, chosen: Sequence[str]) -> Figure:
     values, name = _oscillation(orbit, chosen)
-    return figures.scalogram(values, orbit.dt, name, time_unit(orbit.kind))
+    early, late = np.split(values, [len(values) // 5])
+    # A far start would set the colours, and leave the attractor dark.
+    drowns = orbit.facts["regime"] != "equilibrium" and np.ptp(values) > _DROWNING * np.ptp(late)
+    began = len(early) * orbit.dt * drowns
+    figure = figures.scalogram(late if drowns else values, orbit.dt, name, time_unit(orbit.kind), began)
+    return replace(figure, caption=sentences(figure.caption, "The transient is left out." * bool(drowns)))
 
 
 def _spectrum(orbit: Orbit, chosen: Sequence[str]) -> Figure:

@@ -190,10 +190,13 @@ def _measured(
     by_file: dict[str, Row] = {}
     for row in rows:
         params = row["params"] or {}
+        # A parameter that the file doesn't give has the system's own value; an order has none.
+        known = source.system.parameters | params
         in_cut = all(
-            source.axes[name][nearest(source.axes[name], params[name])] == value
+            source.axes[name][nearest(source.axes[name], known[name])] == value
+            if name in known
+            else name in source.start_axes
             for name, value in held.items()
-            if name in params
         )
         wanted = row["file"] not in by_file or row["column"] == variable
         if wanted and in_cut and not row["error"] and low <= params.get(x, np.nan) <= high:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ _FIELDS = [
     ("variable", "i4"),
     ("skip", "i8"),
     ("length", "i8"),
+    ("noise", "f8"),
 ]
 
 
@@ -39,7 +41,6 @@ class SampleSet:
     rows: np.ndarray  # of `_FIELDS`; `sweep` indexes the two lists below
     sweeps: list[PlannedSweep]
     trajectories: list[Pieces]
-    noise: float
     entry: str = ""  # holds the `samples` table, whose order `rows` has once it is stored
 
     def __len__(self) -> int:
@@ -83,24 +84,25 @@ class SampleSet:
 
     def sources(self, positions: np.ndarray) -> list[Source]:
         sources = []
-        for sample_id, sweep, point, variable, skip, length in self.rows[positions].tolist():
+        for sample_id, sweep, point, variable, skip, length, level in self.rows[positions].tolist():
             pieces, width = self.trajectories[sweep], len(self.sweeps[sweep].batch.system.variables)
             entry, row = pieces.entries[pieces.piece[point]], int(pieces.row[point]) * width + variable
-            sources.append(Source(f"{sample_id:016x}", entry, row, skip, length, self.noise))
+            sources.append(Source(f"{sample_id:016x}", entry, row, skip, length, level))
         return sources
 
 
 def _all_samples(settings: Samples, sweeps: list[PlannedSweep], trajectories: list[Pieces]) -> SampleSet:
-    salt, parts = digest(float(settings.noise), settings.seed if settings.noise else 0), []
-    for index, sweep in enumerate(sweeps):
+    parts = []
+    for level, (index, sweep) in product(settings.noise, enumerate(sweeps)):
         windows = np.array(settings.windows(sweep.batch), dtype=np.uint64).reshape(-1, 3)
         rows = np.zeros(len(sweep.ids) * len(windows), _FIELDS)
         rows["sweep"], rows["point"] = index, np.repeat(np.arange(len(sweep.ids)), len(windows))
         rows["variable"], rows["skip"], rows["length"] = columns = np.tile(windows, (len(sweep.ids), 1)).T
+        rows["noise"], salt = level, digest(float(level), settings.seed if level else 0)
         rows["id"] = hash_rows(salt, sweep.ids[rows["point"]], *columns)
         parts.append(rows)
     rows = np.concatenate(parts)
-    return SampleSet(rows[first_occurrences(rows["id"])], sweeps, trajectories, settings.noise)
+    return SampleSet(rows[first_occurrences(rows["id"])], sweeps, trajectories)
 
 
 def make_samples(
@@ -152,7 +154,7 @@ def _label_samples(
         "variable": samples.variables,
         "skip": samples.rows["skip"],
         "length": samples.rows["length"],
-        "noise": samples.noise,
+        "noise": np.ascontiguousarray(samples.rows["noise"]),
         "label": label,
         "computed_label": computed,
         "excluded": excluded,

@@ -3,13 +3,13 @@
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator, model_validator
 
 from pipeline.dynamics.batch import REGIMES, Batch
 from pipeline.dynamics.ranges import decimal, is_number, values_of
 from pipeline.dynamics.sweep import Grid
 from pipeline.errors import InputError, unknown
-from pipeline.settings import Settings
+from pipeline.settings import Settings, as_list
 
 CHAOTIC, NONCHAOTIC = "chaotic", "nonchaotic"
 MOST_SAMPLES = 2_000_000
@@ -63,8 +63,10 @@ class Samples(Settings):
     variables: list[str] = []  # empty: all
     skip: NonNegativeFloat = 0  # time, or iterations, cut from the start
     lengths: list[Annotated[int, Field(ge=_SHORTEST)]] = []  # in values; empty: all that is left
-    noise: NonNegativeFloat = 0  # in standard deviations of each sample
+    noise: list[NonNegativeFloat] = Field(default=[0], min_length=1)  # in standard deviations of a sample
     seed: NonNegativeInt = 0
+
+    _one_or_several = field_validator("noise", mode="before")(as_list)
 
     def windows(self, batch: Batch) -> list[tuple[int, int, int]]:
         """An orbit's samples: the variable's index, the values skipped and the values kept."""
@@ -86,7 +88,7 @@ class Samples(Settings):
         systems = [grid.batch.system for grid in grids]
         variables = [name for system in systems for name in system.variables]
         _check_known("variable", [*self.variables, *(rule.variable for rule in curation)], variables)
-        count = sum(len(grid.batch) * len(self.windows(grid.batch)) for grid in grids)
+        count = len(self.noise) * sum(len(grid.batch) * len(self.windows(grid.batch)) for grid in grids)
         if count > MOST_SAMPLES:
             raise InputError(
                 f"The study has {count:,} samples, and the limit is {MOST_SAMPLES:,}: sweep fewer values, "

@@ -17,7 +17,7 @@ from pipeline.imaging.settings import ImageSettings
 from pipeline.jobs.study.models import Model, with_training_defaults
 from pipeline.jobs.study.samples import Curation, Samples
 from pipeline.models.splits import SplitSettings
-from pipeline.settings import Settings
+from pipeline.settings import Settings, as_list
 from pipeline.signals.detector_settings import DetectorSettings
 from pipeline.signals.recording_settings import RecordingSettings
 
@@ -50,10 +50,7 @@ class Lyapunov(Settings):
     method: list[Method] = Field(default=["full-memory"], min_length=1)  # the first is the one in `orbits`
     interval: PositiveFloat | None = None
 
-    @field_validator("method", mode="before")
-    @classmethod
-    def _one_or_several(cls, method: Any) -> Any:
-        return method if isinstance(method, list) else [method]
+    _one_or_several = field_validator("method", mode="before")(as_list)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -87,6 +87,16 @@ def test_an_edited_sweep_computes_only_new_orbits_and_undoing_costs_nothing(
     assert contents(tmp_path / "lake") == original
 
 
+def test_each_noise_level_has_its_own_samples_on_its_orbits_side(tmp_path):
+    run_text(tmp_path, STUDY + MODEL + "[samples]\nnoise = 0.1")
+    before = set(query(tmp_path / "lake", "SELECT sample_id, noise FROM samples"))
+    run_text(tmp_path, STUDY + MODEL + "[samples]\nnoise = [0, 0.1]")
+    after = set(query(tmp_path / "lake", "SELECT sample_id, noise FROM samples"))
+    assert before < after and {noise for _, noise in after - before} == {0} and len(after) == 96
+    sides = "SELECT count(DISTINCT (orbit_id, split)) FROM samples JOIN splits USING (sample_id)"
+    assert query(tmp_path / "lake", sides) == [(48,)]
+
+
 def test_changing_a_head_retrains_only_that_head(tmp_path):
     run_text(tmp_path, STUDY + MODEL)
     stages = run_text(tmp_path, STUDY + MODEL.replace("n_neighbors = 3", "n_neighbors = 1"))
@@ -237,13 +247,13 @@ def test_gc_keeps_all_that_a_study_needs(small_lake, tmp_path):
 @pytest.mark.parametrize("name", ["flow/vit", "flow/vit+svm", "three-maps/return-map+knn"])
 def test_a_stored_model_repeats_its_own_predictions(small_lake, name):
     study, model = name.split("/")
-    [(*sample, expected)] = query(
+    [(*sample, dt, expected)] = query(
         small_lake,
-        f"""SELECT signal, skip, length, noise, sample_id, probabilities FROM predictions
+        f"""SELECT signal, skip, length, noise, sample_id, dt, probabilities FROM predictions
             JOIN samples USING (study, sample_id) JOIN trajectories USING (study, orbit_id, variable)
             WHERE study = '{study}' AND model = '{model}' AND split = 'train' ORDER BY sample_id LIMIT 1""",
     )
-    result = apply_model(small_lake, name, sample_signal(*sample))
+    result = apply_model(small_lake, name, sample_signal(*sample), dt)
     assert result["probabilities"] == pytest.approx(expected, abs=1e-4)
     assert result["notes"] == []
 

@@ -142,6 +142,14 @@ def test_recordings_lie_over_the_variable_that_they_measure():
     assert not records(diagram_figure(source, variable="x", measured=rows), series="measured")
 
 
+def test_recordings_of_unknown_order_lie_over_no_slice_of_orders():
+    source = computed("lorenz", parameters={"rho": [20, 30]}, order=[0.9, 0.95], duration=1)
+    row = {"file": "f", "column": "x", "variable": None, "verdict": "regular", "label": None, "error": None}
+    for params, is_drawn in (({"rho": 25}, False), ({"rho": 25, "order": 0.95}, True)):
+        figure = diagram_figure(source, x="rho", measured=[row | {"params": params, "peaks": [1.0]}])
+        assert bool(records(figure, series="measured")) == is_drawn
+
+
 @pytest.mark.parametrize(
     ("draw", "choices", "message"),
     [

@@ -1,0 +1,103 @@
+"""Making a recording as like a model's training samples as it can be, and saying where it can't."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.signals.detection.stretches import runs
+
+_NEARLY = 0.95
+_FARTHEST_STEP_RATIO = 30  # beyond it, the two intervals are taken to be in different units
+_CLEARLY = 1.5  # a factor in the interval or the noise that a picture shows
+_FAINT_NOISE = 0.005  # in standard deviations; a noiseless flow's own spectrum can reach this
+_DISTRUST = "so don't rely on the prediction"
+
+
+class Training(NamedTuple):
+    """Of a model's samples."""
+
+    shortest: int
+    longest: int
+    skip: int  # before the longest
+    steps: list[float]  # the longest sample's is last; empty if they are maps
+    noises: list[float]
+
+
+def like_training(signal: np.ndarray, dt: float | None, training: Training) -> tuple[np.ndarray, list[str]]:
+    notes: list[str] = []
+    if not (finite := np.isfinite(signal)).all():
+        first, last = max(runs(finite), key=lambda run: run[1] - run[0], default=(0, 0))
+        signal = signal[first:last]
+        notes.append(f"The model saw only the longest stretch without gaps: values {first + 1} to {last}.")
+    stride = _stride(dt, training.steps, notes) if len(signal) > 1 else 1.0
+    count = int((len(signal) - 1) / stride) + 1
+    first = min(training.skip, max(count - training.longest, 0))
+    if count < _NEARLY * training.shortest:
+        notes.append(
+            f"The signal has {count:,} values, unlike the training data's {training.shortest:,} or more."
+        )
+    elif count > training.longest:
+        notes.append(
+            f"As in training, the model saw {training.longest:,} values, from number {first + 1:,} on."
+        )
+    places = np.arange(first, min(count, first + training.longest)) * stride
+    if len(places) < 2:
+        return signal, notes
+    source = signal[int(places[0]) : int(np.ceil(places[-1])) + 1]
+    window = source if stride == 1 else _resampled(source, places - int(places[0]))
+    if not training.steps or not source.std() > 0:
+        return window, notes
+    # Spread over more samples, the same noise stands higher in the spectrum.
+    share = min(stride, 1.0)
+    noise = _white_noise(source) / np.sqrt(share)
+    if noise > max(_CLEARLY * max(training.noises), _FAINT_NOISE):
+        notes.append(
+            f"The signal has as much noise as a sample with `noise` = {noise:.2g}, and the training data "
+            f"had at most {max(training.noises):g}, {_DISTRUST}. Train with more."
+        )
+    return _with_noise_floor(window, noise, share, min(training.noises)), notes
+
+
+def _stride(dt: float | None, steps: list[float], notes: list[str]) -> float:
+    """The training data's step, in samples of the signal."""
+    if not steps or (dt is not None and np.isclose(steps, dt, rtol=1e-3, atol=0).any()):
+        return 1.0
+    step, advice = steps[-1], "Give --dt in the equations' unit of time."
+    if dt is None:
+        notes.append(
+            f"The sampling interval is unknown, and was taken to be the training data's {step:g}. {advice}"
+        )
+    elif not 1 / _FARTHEST_STEP_RATIO < dt / step < _FARTHEST_STEP_RATIO:
+        notes.append(
+            f"The sampling interval is {dt:g}, unlike the training data's {step:g}, {_DISTRUST}. {advice}"
+        )
+    else:
+        notes.append(f"The signal was resampled from {dt:g} to the training data's interval, {step:g}.")
+        if dt > 2 * _CLEARLY * step:
+            notes.append(f"It lacks the higher frequencies that the model saw, {_DISTRUST}.")
+        return step / dt
+    return 1.0
+
+
+def _resampled(signal: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Not filtered first, since the training samples are plain values at each step too."""
+    from scipy.interpolate import make_interp_spline
+
+    return make_interp_spline(np.arange(len(signal)), signal, min(7, len(signal) - 1))(places)
+
+
+def _white_noise(signal: np.ndarray) -> float:
+    """In standard deviations, from the top quarter of the spectrum, which a sampled flow leaves empty."""
+    taper = np.hanning(len(signal) + 2)[1:-1]
+    power = np.abs(np.fft.rfft((signal - signal.mean()) / signal.std() * taper)) ** 2
+    return float(np.sqrt(np.median(power[len(power) * 3 // 4 :]) / np.log(2) / np.square(taper).sum()))
+
+
+def _with_noise_floor(window: np.ndarray, noise: float, share: float, least: float) -> np.ndarray:
+    """A model would read a gap in the floor as a feature. `noise` fills the lowest `share` of the band."""
+    floor = least if noise * _CLEARLY < least else noise
+    if floor == noise and share == 1:
+        return window
+    present = noise * (np.fft.rfftfreq(len(window)) < share / 2)
+    white = np.fft.rfft(np.random.default_rng(0).standard_normal(len(window)))
+    return window + window.std() * np.fft.irfft(white * np.sqrt(floor**2 - present**2), len(window))
