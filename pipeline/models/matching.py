@@ -74,7 +74,7 @@ def _stride(dt: float | None, steps: list[float], notes: list[str]) -> float:
     else:
         notes.append(f"The signal was resampled from {dt:g} to the training data's interval, {step:g}.")
         if dt > 2 * _CLEARLY * step:
-            notes.append(f"It lacks the higher frequencies that the model saw, {_DISTRUST}.")
+            notes.append("It lacks the higher frequencies of the training data, which the model may need.")
         return step / dt
     return 1.0
 
