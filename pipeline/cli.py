@@ -16,10 +16,6 @@ from pipeline.errors import InputError, RunFailed
 from pipeline.startup import collect_garbage_rarely
 
 _INTERRUPTED = 130
-_FOR_CHILD_PROCESSES = {
-    "PYTHONSAFEPATH": "1",  # a stray module in the user's folder is not theirs to import
-    "PYTHONWARNINGS": "ignore:resource_tracker",  # it frees what `_leave` leaves, which is no news
-}
 
 app = Typer(
     help="Sweep dynamical systems, label their orbits, train classifiers and explore the results.",
@@ -63,7 +59,6 @@ def _options(
 
 def main() -> None:
     collect_garbage_rarely()
-    os.environ.update(_FOR_CHILD_PROCESSES)
     stops: list[int] = []
 
     def stop(number: int, _frame: object) -> None:

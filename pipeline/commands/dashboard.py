@@ -82,7 +82,8 @@ def studies_to_start(root: Path) -> list[str]:
 @contextmanager
 def _serving(root: Path, host: str, port: int | None, browser: bool) -> Iterator[None]:
     """Serve during the block, then until interrupted. The server ends when its standard input closes."""
-    command = [sys.executable, "-m", "dashboard.serving", json.dumps({"host": host, "port": port})]
+    # -P keeps a file in the working directory from being imported in place of ours.
+    command = [sys.executable, "-P", "-m", "dashboard.serving", json.dumps({"host": host, "port": port})]
     environment = os.environ | {
         "LYAPSCOPE_LAKE": str(root),
         "JAX_PLATFORMS": "cpu",  # an accelerator's memory is for training

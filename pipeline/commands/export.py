@@ -49,7 +49,7 @@ def export(
         if name not in get_args(FileFormat):
             raise unknown("format", name, get_args(FileFormat))
     printers = min(usable_cores(), _MOST_PRINTERS)
-    with process_pool(printers) as pool:
+    with process_pool(printers, "Nothing was written: free some, and export again.") as pool:
         for _ in range(printers):
             pool.submit(load_printer)  # while this process loads its own libraries
         keep_pandas_out_of_arrow()

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from lake.root import LakePath, is_lake, locate_existing
 from pipeline.dynamics.cores import usable_cores
-from pipeline.errors import InputError, RunFailed
+from pipeline.errors import InputError
 from pipeline.processes import process_pool
 from pipeline.signals.reading import read_array, read_recording
 from pipeline.signals.reading.folders import find_recordings
@@ -79,15 +78,10 @@ def _classify_file(selection: Selection, assess: Assess, cores: int, name: str) 
 def _gathered(work: Callable[[Any], list[Result]], items: Sequence[Any], processes: int) -> list[Result]:
     if processes < 2:
         return [result for item in items for result in work(item)]
-    with process_pool(processes) as pool:
-        try:
-            # Not `map`, which cancels its futures on Ctrl-C and so upsets the pool's own shutdown.
-            futures = [pool.submit(work, item) for item in items]
-            return [result for future in futures for result in future.result()]
-        except BrokenExecutor:
-            raise RunFailed(
-                "A worker process was killed, perhaps for lack of memory. Give fewer files."
-            ) from None
+    with process_pool(processes, "Give fewer files.") as pool:
+        # Not `map`, which cancels its futures on Ctrl-C and so upsets the pool's own shutdown.
+        futures = [pool.submit(work, item) for item in items]
+        return [result for future in futures for result in future.result()]
 
 
 def judge_channel(channel: Channel, detector: Any = None) -> Result:

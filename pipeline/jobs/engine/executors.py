@@ -1,14 +1,14 @@
 """Where jobs run: on this machine, or on a dask cluster that shares the lake's folder."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pipeline.dynamics.cores import usable_cores
-from pipeline.errors import InputError, RunFailed
+from pipeline.errors import InputError
 from pipeline.jobs.engine.job import Job, execute
 from pipeline.processes import process_pool
 
@@ -42,15 +42,9 @@ def _run_here(
 
 
 def _run_in_processes(count: int, root: Path, jobs: list[Job]) -> Iterator[Row]:
-    with process_pool(count) as pool:
-        try:
-            for future in as_completed([pool.submit(execute, root, job) for job in jobs]):
-                yield future.result()
-        except BrokenExecutor:
-            raise RunFailed(
-                "A worker process was killed, perhaps for lack of memory. Finished jobs are kept: "
-                "run again with fewer --workers."
-            ) from None
+    with process_pool(count, "Finished jobs are kept: run again with fewer --workers.") as pool:
+        for future in as_completed([pool.submit(execute, root, job) for job in jobs]):
+            yield future.result()
 
 
 def _run_on_threads(

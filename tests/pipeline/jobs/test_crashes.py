@@ -1,5 +1,6 @@
 """Real processes that are killed, interrupted, run side by side, or given a bad disk."""
 
+import os
 import random
 import shlex
 import signal
@@ -125,7 +126,9 @@ def test_worker_processes_end_with_their_run(tmp_path, stop):
     command = [*COMMAND, "run", study, "--lake", tmp_path, "--workers=2"]
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as run:
         try:
-            wait_for(lambda: any(tmp_path.glob("_store/_unfinished/*/*.png")))
+            # Path.glob would fail on a draft that is renamed while it looks.
+            drafts = tmp_path / "_store/_unfinished"
+            wait_for(lambda: any(name.endswith(".png") for *_, names in os.walk(drafts) for name in names))
             workers = run.children()
             assert len(workers) >= 2
             run.send_signal(getattr(signal, stop))
