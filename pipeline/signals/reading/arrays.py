@@ -81,10 +81,13 @@ def _columns(name: str, array: np.ndarray) -> list[Column]:
 
 
 def read_numpy(data: bytes) -> list[Table]:
-    loaded = np.load(io.BytesIO(data), allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return array_tables({"": loaded}, "NumPy file")
-    return array_tables(loaded, "NumPy archive")
+    try:
+        loaded = np.load(io.BytesIO(data), allow_pickle=False)
+        is_one = isinstance(loaded, np.ndarray)
+        arrays = {"": loaded} if is_one else dict(loaded)
+    except MemoryError:  # NumPy makes room for them before it looks
+        raise ValueError("its header names more values than fit in memory") from None
+    return array_tables(arrays, "NumPy file" if is_one else "NumPy archive")
 
 
 def read_mat(data: bytes) -> list[Table]:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -103,10 +104,16 @@ def _rows(path: Path) -> list[list[str]]:
     for line in lines[:100]:
         for separator in "\t;,| ":
             if len(cells := split_line(line, separator)) > 1 and _file_column(cells) is not None:
-                # The csv module follows a quoted remark over several lines, as Excel writes one.
-                rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-                return [[cell.strip() for cell in row] for row in rows]
+                return [[cell.strip() for cell in row] for row in _split(lines, separator)]
     return []
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    """Excel's quoted remarks run over several lines, but a stray quote or ditto mark swallows no row."""
+    if not any(re.search(rf'{re.escape(separator)} *" *$', line) for line in lines):
+        with suppress(csv.Error):
+            return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    return [split_line(line, separator) for line in lines]
 
 
 def _file_column(row: Sequence[str]) -> int | None:

@@ -113,3 +113,10 @@ def test_a_remark_of_several_lines_and_a_full_width_label(tmp_path):
         Entry("a.csv", {"R": 4.5}, "regular"),
         Entry("b.csv", {"R": 6}, None),
     ]
+
+
+@pytest.mark.parametrize("remarks", [("warm", '"', '"', "cold"), ('"about 5 V', "", "", '"cold"')])
+def test_a_stray_quotation_mark_swallows_no_row(tmp_path, remarks):
+    text = "".join(f"{number}.csv,{number},{remark}\n" for number, remark in enumerate(remarks))
+    (tmp_path / "log.csv").write_text(f"file,R,remark\n{text}")
+    assert read_logbook(tmp_path / "log.csv") == [Entry(f"{R}.csv", {"R": R}, None) for R in range(4)]

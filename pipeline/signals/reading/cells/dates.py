@@ -6,9 +6,10 @@ import polars as pl
 from pipeline.signals.reading.cells.kinds import CLOCK, DATE, WEEKDAY
 from pipeline.signals.reading.table import Column
 
+# Not parted by spaces, which also match none: "Jan 1950" would be the 19th of January 2050.
 _FORMATS = (
-    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%Y %m", "%m %Y"),
-    *("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%Y %b %d", "%b %Y", "%b %y"),
+    *("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%Y/%m", "%m/%Y"),
+    *("%d/%b/%Y", "%d/%b/%y", "%b/%d/%Y", "%b/%d/%y", "%Y/%b/%d", "%b/%Y", "%b/%y"),
 )
 
 
@@ -65,7 +66,13 @@ def date_column(name: str, cells: pl.Series) -> Column:
 def _readings(days: pl.Series) -> list[np.ndarray]:
     """The days under each format that reads the most of them, and at least half."""
     words = days.str.extract_all(r"\d+|[A-Za-z]+").list.eval(pl.element().str.replace(r"^(\D{3}).*", "$1"))
-    readings = [words.list.join(" ").str.to_date(form, strict=False) for form in _FORMATS]
+    parts = words.list.join("/")
+    readings = [
+        parts.str.to_date(form, strict=False)
+        if "%d" in form
+        else ("1/" + parts).str.to_date(f"%d/{form}", strict=False)
+        for form in _FORMATS
+    ]
     # %Y also takes a year of two digits, as one of the first century.
     readings = [dates.set((dates.dt.year() < 100).fill_null(False), None) for dates in readings]
     most = max(len(days) / 2, *(dates.count() for dates in readings))

@@ -20,6 +20,7 @@ from pipeline.signals.reading.folders import find_recordings
 X = np.round(1000 * np.sin(np.arange(300) * 0.73))
 Y = np.cos(np.arange(300) * 0.31) * 1e-12
 T = np.arange(300) / 100
+VAST = {"descr": "<f8", "fortran_order": False, "shape": (10**15,)}
 
 
 def saved(write):
@@ -142,6 +143,7 @@ def test_parquet_dates_with_a_zone():
         ("a.npy", saved(lambda stream: np.save(stream, np.array([{}]))), "pickled"),
         ("a.npz", saved(lambda stream: np.savez(stream, x=np.array([{}]))), "pickled"),
         ("a.npy", saved(lambda stream: np.save(stream, np.ones((4, 4, 4)))), r"shape \(4, 4, 4\)"),
+        ("a.npy", saved(lambda stream: np.lib.format.write_array_header_1_0(stream, VAST)), "truncated"),
         ("a.csv.gz", gzip.compress(b""), "empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

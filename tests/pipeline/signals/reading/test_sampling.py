@@ -55,6 +55,10 @@ MONTHS = [(1990 + index // 12, index % 12 + 1) for index in range(400)]
         ([f"{year};{month}" for year, month in MONTHS], "", 1, "month"),
         ([f"{year}-{month:02}" for year, month in MONTHS], "month", 1, "month"),
         ([f"01/{month:02}/{year}" for year, month in MONTHS], "date", 1, "month"),
+        *(
+            ([datetime(year, month, 1).strftime(form) for year, month in MONTHS], "date", 1, "month")
+            for form in ("%b %Y", "%B %Y", "%b-%y", "%m/%Y")
+        ),
         ([f"{year}-01-01" for year in range(1600, 2000)], "date", 1, "year"),
     ],
 )
