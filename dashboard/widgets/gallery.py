@@ -96,6 +96,7 @@ def _lines(study: str, sample: Row) -> list[str]:
         sample["system"] * (len(found["systems"]) > 1 and sample["system"] != sample["label"]),
         symbol(sample["variable"]) * (len(found["variables"]) > 1),
         f"{sample['length']:,} values" * (len(found["lengths"]) > 1),
+        f"noise {sample['noise']:g}" * (len(found["noises"]) > 1),
     ]
     lines: list[str] = []
     for part in filter(None, [*swept_values(sample), *traits, *flags_of(sample)]):

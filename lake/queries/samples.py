@@ -35,7 +35,7 @@ _DESCRIBED = """
             FROM images WHERE study = $study GROUP BY sample_id
         ) USING (sample_id)
 """
-_IN_ORDER = "ORDER BY sweep, point, variable, length"
+_IN_ORDER = "ORDER BY sweep, point, variable, length, noise"
 # A point is inside a polygon if a ray from it crosses an odd number of edges.
 _IN_LASSO = """
     sample_id IN (
@@ -101,6 +101,7 @@ def facets(connection: Connection, study: str) -> Row:
     query = """
         SELECT list(DISTINCT label ORDER BY label) FILTER (label IS NOT NULL) AS labels,
             list(DISTINCT variable ORDER BY variable) AS variables, list(DISTINCT length) AS lengths,
+            list(DISTINCT noise) AS noises,
             (SELECT list(DISTINCT system ORDER BY system) FROM sweeps WHERE study = $study) AS systems,
             (SELECT list(DISTINCT model ORDER BY model) FROM embeddings WHERE study = $study) AS bases,
             (

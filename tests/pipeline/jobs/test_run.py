@@ -9,6 +9,8 @@ import lyapscope
 from lake import upkeep
 from lake.errors import LakeError
 from lake.manifest import read_manifest
+from lake.queries.samples import SampleFilter, matching_samples
+from lake.views import connect
 from pipeline.errors import InputError, RunFailed
 from pipeline.jobs.apply import apply_model
 from pipeline.jobs.engine import executors, pieces
@@ -95,6 +97,8 @@ def test_each_noise_level_has_its_own_samples_on_its_orbits_side(tmp_path):
     assert before < after and {noise for _, noise in after - before} == {0} and len(after) == 96
     sides = "SELECT count(DISTINCT (orbit_id, split)) FROM samples JOIN splits USING (sample_id)"
     assert query(tmp_path / "lake", sides) == [(48,)]
+    [(study,)], connection = query(tmp_path / "lake", "SELECT study FROM studies"), connect(tmp_path / "lake")
+    assert matching_samples(connection, SampleFilter(study))["noise"].to_pylist() == [0, 0.1] * 48
 
 
 def test_changing_a_head_retrains_only_that_head(tmp_path):
