@@ -113,6 +113,7 @@ def pick(page, label, option, selector):
 
 
 def click(page, key, x, y, selector):
+    page.wait_for_timeout(400)  # Plotly takes two clicks within 300 ms for a double click, wherever they are
     web.hover_chart(page, key, x, y)
     return seconds_until(page, lambda: web.press(page), changed(page, selector))
 
