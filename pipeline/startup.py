@@ -16,7 +16,7 @@ def collect_garbage_rarely() -> None:
 def keep_freed_memory() -> None:
     """glibc gives each large block back to the system, which zeroes it again for the next training step.
 
-    That is two fifths of the ViT's time on a CPU. Call this before any thread starts.
+    That is a fifth or more of the ViT's time on a CPU. Call this before any thread starts.
     """
     import ctypes
     import platform
