@@ -154,7 +154,7 @@ def test_readers_see_one_version_while_two_runs_compete(tmp_path):
     while any(run.poll() is None for run in runs):
         seen.update(query(root, f"{counts} FROM trajectories"))
     assert [run.returncode for run in runs] == [0, 0]
-    assert seen <= {(48, 48, 48), (140, 140, 140), (278, 278, 278)}
+    assert {(48, 48, 48)} <= seen <= {(48, 48, 48), (140, 140, 140), (278, 278, 278)}
     assert mirrored_orbits(root) == query(root, "SELECT orbit_id FROM orbits ORDER BY ALL")
 
 
