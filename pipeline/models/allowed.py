@@ -55,4 +55,7 @@ NOT_NEGATIVE = number("a number from 0", lambda value: 0 <= value < math.inf)
 SHARE = number("a share above 0 and at most 1", lambda value: 0 < value <= 1)
 FRACTION = number("a number from 0 up to, but not including, 1", lambda value: 0 <= value < 1)
 SWITCH = Allowed("true or false", lambda value: isinstance(value, bool))
-SEED = whole(0, 2**31 - 1)
+
+
+def whole_from(least: int) -> Allowed:
+    return Allowed(f"a whole number from {least}", lambda value: type(value) is int and value >= least)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pipeline.errors import unknown
-from pipeline.models.allowed import NOT_NEGATIVE, POSITIVE, SEED, SHARE, SWITCH, Allowed, one_of, whole
+from pipeline.models.allowed import NOT_NEGATIVE, POSITIVE, SHARE, SWITCH, Allowed, one_of, whole
 from pipeline.models.search import candidates
 
 VERSION = 1
@@ -64,5 +64,5 @@ class HeadSettings:
                 raise unknown(f"{self.kind} parameter", name, allowed)
             for value in values if isinstance(values, list) else [values]:
                 allowed[name].check(f"the {self.kind} head's {name}", value)
-        SEED.check("seed", self.seed)
+        whole(0, 2**32 - 1).check("seed", self.seed)
         candidates(self.parameters, self.trials, self.seed)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pipeline.errors import InputError, unknown
-from pipeline.models.allowed import FRACTION, SEED, SWITCH, Allowed, list_of, number, one_of, whole
+from pipeline.models.allowed import FRACTION, SWITCH, Allowed, list_of, number, one_of, whole
 
 VERSION = 1
 
@@ -77,7 +77,7 @@ _ALLOWED = {
     "l2": FRACTION,
     "patience": whole(0, 100_000),
     "augment": list_of(one_of(*get_args(Augmentation)), 0, len(get_args(Augmentation))),
-    "seed": SEED,
+    "seed": whole(0, 2**31 - 1),
     "patch_size": _size(1),
     "width": whole(1, 4096),
     "depth": whole(1, 64),

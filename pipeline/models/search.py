@@ -5,7 +5,7 @@ import random
 from typing import Any
 
 from pipeline.errors import InputError
-from pipeline.models.allowed import whole
+from pipeline.models.allowed import whole_from
 
 MOST_CANDIDATES = 1000
 
@@ -20,7 +20,7 @@ def candidates(space: dict[str, Any], trials: int | None, seed: int) -> list[dic
         if not values:
             raise InputError(f"The list of values to search for {name!r} is empty. Give at least one.")
     if trials is not None:
-        whole(1, MOST_CANDIDATES).check("trials", trials)
+        whole_from(1).check("trials", trials)
     size = math.prod(len(values) for values in choices.values())
     count = min(size, trials or size)
     if count > MOST_CANDIDATES:

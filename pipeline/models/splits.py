@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from pipeline.errors import InputError, unknown
-from pipeline.models.allowed import SEED
+from pipeline.models.allowed import whole_from
 from pipeline.models.dealing import deal, make_groups
 
 VERSION = 1
@@ -53,7 +53,7 @@ class SplitSettings:
                 f"A test share of {self.test!r} gives {self.folds} folds, and cross-validation takes 2 to "
                 f"{MOST_FOLDS}. Give a share from {1 / MOST_FOLDS} to 0.5."
             )
-        SEED.check("seed", self.seed)
+        whole_from(0).check("seed", self.seed)
 
     @property
     def folds(self) -> int:

@@ -88,6 +88,13 @@ def test_keys_and_choices_may_have_any_case_while_a_systems_names_keep_theirs(tm
     assert list(load(tmp_path, typed).grids[0].values) == ["Step"]
 
 
+def test_large_seeds_and_more_trials_than_candidates_are_taken(tmp_path):
+    heads = '{ kind = "knn", n_neighbors = [1, 3], trials = 5000, seed = 4_000_000_000 }'
+    model = f'[[models]]\nnetwork = "return-map-features"\nheads = [{heads}]\n'
+    study = load(tmp_path, SWEEP + model + "[split]\nseed = 20270102123000")
+    assert (study.split.seed, study.models[0].head_settings[0].seed) == (20270102123000, 4_000_000_000)
+
+
 def test_a_missing_file_suggests_its_neighbour(tmp_path):
     (tmp_path / "B.toml.txt").touch()
     with pytest.raises(InputError, match=r"Did you mean .*B\.toml\.txt"):
