@@ -16,11 +16,6 @@ def refuse_unknown_keys(table: Any, known: Iterable[str]) -> Any:
     return table
 
 
-def as_list(value: Any) -> Any:
-    """For a key that takes one value or several."""
-    return value if isinstance(value, list) else [value]
-
-
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 

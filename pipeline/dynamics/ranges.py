@@ -12,6 +12,7 @@ from pipeline.dynamics.constants import read_number
 from pipeline.errors import InputError
 from pipeline.settings import refuse_unknown_keys
 
+RANGE_KEYS = ("from", "to", "count", "step", "scale")
 MOST_ORBITS = 5_000_000
 _EXAMPLE = "{ from = 0, to = 1, count = 101 }"
 
@@ -68,7 +69,7 @@ def values_of(name: str, setting: Any) -> np.ndarray:
 
 
 def _range(name: str, setting: dict[str, Any]) -> np.ndarray:
-    refuse_unknown_keys(setting, ("from", "to", "count", "step", "scale"))
+    refuse_unknown_keys(setting, RANGE_KEYS)
     spacing = [setting[key] for key in ("count", "step") if key in setting]
     if len(spacing) != 1 or not all(map(is_number, (setting.get("from"), setting.get("to"), *spacing))):
         raise InputError(

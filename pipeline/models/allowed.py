@@ -25,6 +25,11 @@ class Allowed:
             raise InputError(f"{name} = {shown!r}: expected {self.description}.")
 
 
+def as_list(value: Any) -> Any:
+    """For a key that takes one value or several."""
+    return value if isinstance(value, list) else [value]
+
+
 def number(description: str, in_range: Callable[[float], bool]) -> Allowed:
     return Allowed(description, lambda value: type(value) in (int, float) and in_range(value))
 

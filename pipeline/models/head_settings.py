@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pipeline.errors import unknown
-from pipeline.models.allowed import NOT_NEGATIVE, POSITIVE, SHARE, SWITCH, Allowed, one_of, whole
+from pipeline.models.allowed import NOT_NEGATIVE, POSITIVE, SHARE, SWITCH, Allowed, as_list, one_of, whole
 from pipeline.models.search import candidates
 
 VERSION = 1
@@ -62,7 +62,7 @@ class HeadSettings:
         for name, values in self.parameters.items():
             if name not in allowed:
                 raise unknown(f"{self.kind} parameter", name, allowed)
-            for value in values if isinstance(values, list) else [values]:
+            for value in as_list(values):
                 allowed[name].check(f"the {self.kind} head's {name}", value)
         whole(0, 2**32 - 1).check("seed", self.seed)
         candidates(self.parameters, self.trials, self.seed)

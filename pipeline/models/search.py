@@ -5,7 +5,7 @@ import random
 from typing import Any
 
 from pipeline.errors import InputError
-from pipeline.models.allowed import whole_from
+from pipeline.models.allowed import as_list, whole_from
 
 MOST_CANDIDATES = 1000
 
@@ -15,7 +15,7 @@ def candidates(space: dict[str, Any], trials: int | None, seed: int) -> list[dic
 
     The order of the keys does not matter, and points keep the grid's order, so ties go to earlier values.
     """
-    choices = {name: value if isinstance(value, list) else [value] for name, value in sorted(space.items())}
+    choices = {name: as_list(value) for name, value in sorted(space.items())}
     for name, values in choices.items():
         if not values:
             raise InputError(f"The list of values to search for {name!r} is empty. Give at least one.")

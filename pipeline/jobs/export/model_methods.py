@@ -12,7 +12,7 @@ from pipeline.figures.notation import listing
 from pipeline.imaging.wavelets import MORSE_SYMMETRY, MORSE_TIME_BANDWIDTH
 from pipeline.jobs.export.references import Bibliography
 from pipeline.jobs.study.tables import Images
-from pipeline.settings import as_list
+from pipeline.models.allowed import as_list
 
 _TARGETS = {
     "chaotic": "as chaotic or nonchaotic",

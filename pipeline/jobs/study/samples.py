@@ -9,7 +9,8 @@ from pipeline.dynamics.batch import REGIMES, Batch
 from pipeline.dynamics.ranges import decimal, is_number, values_of
 from pipeline.dynamics.sweep import Grid
 from pipeline.errors import InputError, unknown
-from pipeline.settings import Settings, as_list
+from pipeline.models.allowed import as_list
+from pipeline.settings import Settings
 
 CHAOTIC, NONCHAOTIC = "chaotic", "nonchaotic"
 MOST_SAMPLES = 2_000_000

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any, get_args
 
 from pipeline.dynamics.notation import Kind
+from pipeline.dynamics.ranges import RANGE_KEYS
 from pipeline.dynamics.sweep import Sweep
 from pipeline.errors import InputError, unknown
 from pipeline.imaging.settings import KINDS
@@ -15,7 +16,6 @@ from pipeline.models import head_settings, network_settings, splits
 from pipeline.signals.detector_settings import DetectorSettings
 from pipeline.signals.recording_settings import RecordingSettings
 
-_RANGE_KEYS = ("from", "to", "count", "step", "scale")
 _HEAD_KEYS = {"kind", "trials", "seed"}.union(*head_settings.PARAMETERS.values())
 
 
@@ -131,7 +131,7 @@ def _with_ranges(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if {"from", "to"} <= set(map(_folded, value)):
-        return _with_keys(value, _RANGE_KEYS)
+        return _with_keys(value, RANGE_KEYS)
     return {name: _with_ranges(item) for name, item in value.items()}
 
 

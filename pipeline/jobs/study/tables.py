@@ -16,8 +16,9 @@ from pipeline.errors import InputError, unknown
 from pipeline.imaging.settings import ImageSettings
 from pipeline.jobs.study.models import Model, with_training_defaults
 from pipeline.jobs.study.samples import Curation, Samples
+from pipeline.models.allowed import as_list
 from pipeline.models.splits import SplitSettings
-from pipeline.settings import Settings, as_list
+from pipeline.settings import Settings
 from pipeline.signals.detector_settings import DetectorSettings
 from pipeline.signals.recording_settings import RecordingSettings
 
