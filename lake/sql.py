@@ -24,8 +24,6 @@ def reading(
 
 def _explain(error: duckdb.Error) -> str:
     message = str(error).split("\n\nLINE 1: FROM query(")[0]
-    if "PIVOT" in message and "IN" in message:
-        return "SQL here is read-only, so a PIVOT must list its values, as in ON regime IN ('chaotic')."
     if "single SELECT" in message:
         return "SQL here is read-only: give one SELECT, DESCRIBE, SUMMARIZE or SHOW statement."
     if isinstance(error, duckdb.PermissionException):
